@@ -1,0 +1,14 @@
+"""Writes augmented data for other trainers.
+
+slotmix augment --task=translate --input=pairs.tsv --output=mixed.tsv --mix=random
+"""
+
+from slotmix_launch import cli
+
+
+def main(argv: list[str]) -> None:
+    cli.dispatch("augment", argv)
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,82 @@
+"""From groups of settings to absl flags, and back."""
+
+import difflib
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from slotmix.errors import InputError
+from slotmix.settings import REQUIRED, Field, Settings
+
+_PARSERS: dict[type, Any] = {
+    bool: flags.BooleanParser(),
+    int: flags.IntegerParser(),
+    float: flags.FloatParser(),
+    str: flags.ArgumentParser(),
+}
+_EXPECTED = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def peek(argv: Sequence[str], name: str) -> str | None:
+    """The value of one flag, before it is known which others there are."""
+    values = flags.FlagValues()
+    flags.DEFINE_string(name, None, name, flag_values=values)
+    try:
+        values(["", *argv], known_only=True)
+    except flags.Error as error:
+        raise InputError(str(error)) from None
+    return values[name].value
+
+
+def parse(argv: Sequence[str], groups: Sequence[type[Settings]], usage: str) -> list[Settings]:
+    """Builds each group from the flags. `usage` names the command in messages."""
+    fields = {field.name: field for group in groups for field in group.fields()}
+    values = flags.FlagValues()
+    values.set_gnu_getopt()
+    flags.DEFINE_string("task", None, "task", flag_values=values)
+    for field in fields.values():
+        define: Any = flags.DEFINE_boolean if field.kind is bool else flags.DEFINE_string
+        define(field.name, None, field.about.help, flag_values=values)
+    try:
+        _, *stray = values(["", *argv])
+    except flags.UnrecognizedFlagError as error:
+        close = difflib.get_close_matches(error.flagname, fields, 1, cutoff=0.7)
+        hint = f"did you mean --{close[0]}?" if close else "see --help"
+        raise InputError(f"--{error.flagname} is not a flag of `{usage}`; {hint}") from None
+    except flags.Error as error:
+        raise InputError(" ".join(str(error).split())) from None
+    if stray:  # Such as `--b false`, which absl reads as true.
+        raise InputError(f"unexpected argument {stray[0]!r}: write each flag as --name=value")
+    given = {name: _value(field, values[name].value) for name, field in fields.items()}
+    return [group(**{f.name: given[f.name] for f in group.fields()}) for group in groups]
+
+
+def describe(groups: Sequence[type[Settings]]) -> str:
+    """The help of each flag, with its default."""
+    lines = []
+    for field in (field for group in groups for field in group.fields()):
+        default = field.default
+        if isinstance(default, tuple):
+            default = ",".join(map(str, default))
+        shown = {REQUIRED: " (required)", None: "", "": ""}.get(default, f"={default}")
+        choices = f" One of {', '.join(field.about.choices)}." if field.about.choices else ""
+        wrapped = textwrap.indent(textwrap.fill(field.about.help + choices, 90), 6 * " ")
+        lines.append(f"  --{field.name}{shown}\n{wrapped}")
+    return "\n".join(lines)
+
+
+def _value(field: Field, text: str | bool | None) -> Any:
+    """Converts a flag. An empty value clears what a flagfile set; commas separate several."""
+    if field.default is REQUIRED and text in (None, ""):
+        raise InputError(f"--{field.name} is required. {field.about.help}")
+    if text is None or (text == "" and field.default is None):
+        return field.default
+    try:
+        if field.repeated:
+            items = [item.strip() for item in str(text).split(",")]
+            return tuple(_PARSERS[field.kind].parse(item) for item in items if item)
+        return _PARSERS[field.kind].parse(text)
+    except ValueError:
+        raise InputError(f"--{field.name}={text}: must be {_EXPECTED[field.kind]}") from None

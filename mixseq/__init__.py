@@ -1,0 +1,1 @@
+"""Sequence mixing: SeqMix in `mixseq.tagging`, and mixSeq in `mixseq.translation`."""

@@ -1,0 +1,1 @@
+"""What slot induction, tagging and translation share."""

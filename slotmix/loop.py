@@ -1,0 +1,192 @@
+"""The one training loop. It owns devices, checkpoints, resuming, signals, metrics and progress."""
+
+import contextlib
+import dataclasses
+import itertools
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import tqdm
+
+from slotmix import devices, trees
+from slotmix.errors import InputError
+from slotmix.run import Run
+
+State = TypeVar("State")
+Metrics = Mapping[str, Any]
+
+CHECKPOINT_SECONDS = 30.0
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """A pure `step(state, batch) -> (state, metrics)`, made by `bind`."""
+
+    arrays: tuple[Any, ...]
+    function: Callable[..., Any] = dataclasses.field(metadata={"static": True})
+    options: tuple[tuple[str, Any], ...] = dataclasses.field(metadata={"static": True})
+
+    def __call__(self, state: State, batch: Any) -> tuple[State, Metrics]:
+        return self.function(*self.arrays, state, batch, **dict(self.options))
+
+
+def bind(function: Callable[..., Any], *arrays: Any, **options: Any) -> Step:
+    """Makes a step of `function(*arrays, state, batch, **options)`.
+
+    Unlike a closure's, the arrays are not baked into the compiled program, and a step bound again
+    to equal (hashable) options does not compile again.
+    """
+    return Step(arrays, function, tuple(options.items()))
+
+
+_apply = jax.jit(Step.__call__, donate_argnums=1)
+
+
+def fit(
+    step: Step,
+    state: State,
+    batches: Callable[[int], Iterable[Any]],
+    *,
+    steps: int,
+    run: Run,
+    stage: str,
+    log_every: int = 50,
+    review: Callable[[State, int], tuple[State, Metrics]] | None = None,
+    review_every: int = 0,
+) -> State:
+    """Trains for `steps`, from the stage's checkpoint if it has one, and returns the last state.
+
+    Args:
+      step: its metrics are scalars and include `loss`.
+      state: a pytree of arrays, and all that resuming needs. Fold keys from a step count in it.
+      batches: given a step number, yields the batches from there on, as pytrees of NumPy arrays.
+        The first axis is split among the devices.
+      steps: how many to take; fewer if the batches run out.
+      run: for checkpoints, metrics and the time limit, which stops the loop and sets `cut_short`.
+      stage: the name of the checkpoint and of the metrics.
+      log_every: steps to a row of mean metrics. A row also has `step` and the total `seconds`.
+      review: host work such as scoring a dev set. Takes the state and the step number; returns the
+        state and metrics to log. A true metric named `stop` ends the stage.
+      review_every: steps between reviews. The last step is reviewed too.
+
+    Raises:
+      InputError: on a non-finite loss, after saving the last state known to be good.
+      KeyboardInterrupt: on Ctrl-C or SIGTERM, after saving.
+    """
+    at = _Position()
+    if saved := run.restore(stage):
+        state, at = trees.unflatten(saved[0], like=state), _Position(**saved[1]["at"])
+    if at.finished:
+        return devices.replicate(state)
+    keeper = _Keeper(run, stage, state, at)
+    step, state = devices.replicate(step), devices.replicate(trees.to_host(state))
+    pending: list[Metrics] = []
+    bar = tqdm.tqdm(
+        desc=stage, total=steps, initial=at.step, disable=None if run.progress else True
+    )
+
+    with bar, _caught_signals() as signals:
+        began = time.monotonic() - at.seconds
+        upcoming = itertools.islice(batches(at.step), max(steps - at.step, 0))
+        for batch, following in itertools.pairwise(itertools.chain(upcoming, [None])):
+            state, metrics = _apply(step, state, devices.shard(batch))
+            if pending:  # Stay one step ahead of the device, so that a signal is seen in time.
+                jax.block_until_ready(pending[-1])
+            pending.append(metrics)
+            bar.update()
+            count, last = at.step + len(pending), following is None
+            reviewing = review is not None and (last or count % (review_every or steps) == 0)
+            pausing = bool(signals) or run.out_of_time
+            if not (count % log_every == 0 or last or reviewing or pausing):
+                continue
+
+            row = _mean(pending)
+            pending = []
+            if not np.isfinite(row["loss"]):
+                raise keeper.diverged(count)
+            if review is not None and reviewing:
+                state, scores = review(state, count)
+                state, row = devices.replicate(state), row | dict(scores)
+            stop = bool(row.pop("stop", False))
+            at = _Position(count, time.monotonic() - began, finished=last or stop)
+            run.log(stage, {"step": at.step, "seconds": round(at.seconds, 3), **row})
+            bar.set_postfix(loss=f"{row['loss']:.4g}", refresh=False)
+            keeper.offer(state, at, must_save=at.finished or pausing)
+            if at.finished or pausing:
+                run.cut_short |= not at.finished
+                break
+    if signals:
+        raise KeyboardInterrupt(signals[0])
+    return state
+
+
+@dataclasses.dataclass(frozen=True)
+class _Position:
+    step: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+
+
+class _Keeper:
+    """Holds a host copy of a recent finite state, since each step overwrites the device's."""
+
+    def __init__(self, run: Run, stage: str, state: Any, at: _Position) -> None:
+        self._run, self._stage = run, stage
+        self._good = trees.flatten(trees.to_host(state)), at
+        self._next_copy, self._next_save = 0.0, time.monotonic() + CHECKPOINT_SECONDS
+
+    def offer(self, state: Any, at: _Position, must_save: bool) -> None:
+        now = time.monotonic()
+        saving = must_save or now >= self._next_save
+        if saving or now >= self._next_copy:
+            arrays = trees.flatten(trees.to_host(state))
+            if any(np.isnan(array).any() for array in arrays.values()):
+                raise self.diverged(at.step)
+            self._good = arrays, at
+            if saving:
+                self._save()
+            # A large state is copied less often, so that copies take a fiftieth of the time.
+            self._next_copy = now + 50 * (time.monotonic() - now)
+
+    def diverged(self, step: int) -> InputError:
+        self._save()
+        return InputError(
+            f"{self._stage}: the loss stopped being finite by step {step}; the state at step "
+            f"{self._good[1].step} is kept. Lower the learning rate, in a new --workdir"
+        )
+
+    def _save(self) -> None:
+        self._run.save(self._stage, self._good[0], at=dataclasses.asdict(self._good[1]))
+        self._next_save = time.monotonic() + CHECKPOINT_SECONDS
+
+
+def _mean(rows: list[Metrics]) -> dict[str, Any]:
+    rows = jax.device_get(rows)
+    return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+
+
+@contextlib.contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Notes Ctrl-C and SIGTERM instead of dying of them. A second one acts as usual."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    on_main = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in numbers if on_main}
+
+    def note(number: int, _frame: object) -> None:
+        caught.append(number)
+        signal.signal(number, usual[signal.Signals(number)])
+
+    for number in usual:
+        signal.signal(number, note)
+    try:
+        yield caught
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

@@ -1,0 +1,84 @@
+"""Self-contained report pages: Jinja2 templates that escape all text, and inline SVG charts."""
+
+import contextlib
+import html
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import jinja2
+import matplotlib
+import matplotlib.figure
+from markupsafe import Markup
+
+from slotmix.run import Row
+
+COLOURS = ["#2563eb", "#dc2626", "#059669", "#d97706", "#7c3aed", "#0891b2", "#db2777", "#65a30d"]
+_STYLE: Any = {
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # The browser draws the text, in whatever script it is.
+    "svg.hashsalt": "slotmix",
+    "text.parse_math": False,
+}
+
+
+def render(package: str, template: str, **values: Any) -> str:
+    """Fills `templates/<template>` of a package. It may extend page.html and import parts.html."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, "slotmix")])
+    pages = jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.globals["COLOURS"] = COLOURS
+    return pages.get_template(template).render(values)
+
+
+def framed(page: str) -> str:
+    """Wraps a page for `_repr_html_`, so that its style leaves the notebook alone."""
+    return (
+        f'<iframe srcdoc="{html.escape(page)}" style="width:100%;height:720px;border:0"></iframe>'
+    )
+
+
+class Chart:
+    """Axes to draw on inside `chart`. Afterwards a template shows it as SVG."""
+
+    def __init__(self, axes: Any) -> None:
+        self.axes, self.svg = axes, ""
+
+    def __html__(self) -> Markup:
+        return Markup(self.svg)
+
+
+@contextlib.contextmanager
+def chart(width: float = 4.4, height: float = 2.8) -> Iterator[Chart]:
+    """A chart of that many inches, in the reports' style."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = matplotlib.figure.Figure((width, height), layout="constrained")
+        drawn, svg = Chart(figure.subplots()), io.StringIO()
+        yield drawn
+        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(svg, format="svg", metadata=unsigned, transparent=True)
+    drawn.svg = svg.getvalue()[svg.getvalue().index("<svg") :]
+
+
+def curves(series: Mapping[str, Sequence[Row]], x: str, y: str, title: str) -> Chart:
+    """A line of `y` against `x` for each named list of metric rows. Skips rows without `y`."""
+    with chart() as drawn:
+        for name, rows in series.items():
+            points = [(row[x], row[y]) for row in rows if y in row]
+            drawn.axes.plot(*zip(*points), label=name, marker="o" if len(points) < 15 else "")
+        drawn.axes.set(title=title, xlabel=x)
+        drawn.axes.grid(alpha=0.2)
+        if len(series) > 1:
+            drawn.axes.legend()
+    return drawn

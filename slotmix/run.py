@@ -1,0 +1,111 @@
+"""The run folder: whose it is, its checkpoints, its metrics and its time limit."""
+
+import contextlib
+import json
+import math
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from slotmix import storage
+from slotmix.errors import InputError
+
+Row = dict[str, Any]
+
+
+class Run:
+    """Where a job keeps its progress. `Run()` keeps it in memory; `Run.open` in a folder.
+
+    A job has stages, each trained by one call of `slotmix.loop.fit` and saved under its name.
+    """
+
+    def __init__(
+        self, folder: Path | None = None, max_minutes: float | None = None, progress: bool = False
+    ) -> None:
+        self.folder = folder
+        self.progress = progress
+        self.history: dict[str, list[Row]] = {}
+        self.cut_short = False  # Whether the time limit stopped a stage before its end.
+        self._deadline = time.monotonic() + (math.inf if max_minutes is None else 60 * max_minutes)
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(
+        cls, folder: storage.PathLike, identity: Mapping[str, Any], **options: Any
+    ) -> Iterator["Run"]:
+        """Holds a folder for one job, which `identity` describes by its settings and inputs.
+
+        Refuses a folder that another process holds, or that holds the work of another job.
+        """
+        folder = Path(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"{folder}: another process is running in this workdir") from None
+        except OSError as error:
+            raise InputError(f"{folder}: cannot be a workdir: {error.strerror}") from error
+        with lock:
+            _claim(folder, json.loads(json.dumps(identity)))
+            yield cls(folder, **options)
+
+    @property
+    def out_of_time(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def log(self, stage: str, row: Row) -> None:
+        self.history.setdefault(stage, []).append(row)
+        if self.folder:
+            with (self.folder / "metrics.jsonl").open("a", encoding="utf-8") as file:
+                file.write(_line(stage, row))
+
+    def save(self, stage: str, arrays: Mapping[str, Any], **about: Any) -> None:
+        """Checkpoints a stage: its arrays, JSON values, and the metrics logged so far."""
+        if self.folder:
+            about = {**about, "history": self.history.get(stage, [])}
+            storage.write_arrays(_checkpoint(self.folder, stage), arrays, about)
+
+    def restore(self, stage: str) -> tuple[storage.Arrays, dict[str, Any]] | None:
+        """Returns what `save` last wrote, if anything, and rewinds the metrics to that moment."""
+        saved = None
+        if self.folder and _checkpoint(self.folder, stage).exists():
+            saved = storage.read_arrays(_checkpoint(self.folder, stage))
+        self.history[stage] = saved[1]["history"] if saved else []
+        if self.folder:
+            lines = (_line(name, row) for name, rows in self.history.items() for row in rows)
+            storage.write_text(self.folder / "metrics.jsonl", "".join(lines))
+        return saved
+
+    def discard(self, stage: str) -> None:
+        """Deletes a checkpoint that a later one has made needless."""
+        if self.folder:
+            _checkpoint(self.folder, stage).unlink(missing_ok=True)
+
+
+def _checkpoint(folder: Path, stage: str) -> Path:
+    return folder / "checkpoints" / f"{stage}.safetensors"
+
+
+def _line(stage: str, row: Row) -> str:
+    return json.dumps({"stage": stage, **row}) + "\n"
+
+
+def _claim(folder: Path, identity: dict[str, Any]) -> None:
+    path = folder / "run.json"
+    has_work = (folder / storage.MODEL_FILE).exists() or any(folder.glob("checkpoints/[!.]*"))
+    if not has_work:  # A run that failed before it saved anything leaves nothing to protect.
+        storage.write_json(path, identity)
+        return
+    try:
+        held = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{folder}: already holds other work; choose another --workdir") from None
+    for name, value in identity.items():
+        if name in held and held[name] != value:
+            raise InputError(
+                f"{folder}: holds another run, with --{name}={held[name]} where this has {value}; "
+                "choose another --workdir"
+            )

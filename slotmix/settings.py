@@ -1,0 +1,112 @@
+"""Frozen dataclasses that check themselves, and from which the flags and their help derive.
+
+Neither this module nor any module of settings imports JAX, so that a flag error answers at once.
+"""
+
+import dataclasses
+import math
+import numbers
+import types
+import typing
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from slotmix.errors import InputError
+
+REQUIRED: Any = dataclasses.MISSING
+
+
+class About(NamedTuple):
+    """What a setting means and which values it takes; see `setting`."""
+
+    help: str
+    choices: Sequence[str] | None = None
+    at_least: float | None = None
+    above: float | None = None
+    at_most: float | None = None
+    reads: bool = False
+    writes: bool = False
+    may_change: bool = False
+
+
+def setting(default: Any, help: str, **about: Any) -> Any:
+    """Declares a field of type bool, int, float, str, `tuple[X, ...]` or `X | None`.
+
+    Args:
+      default: the value, or `REQUIRED`.
+      help: a sentence for `--help`.
+      **about: `choices`, or the bounds `at_least`, `above` and `at_most`; `reads` or `writes` for
+        the path of an input or an output; `may_change` if a run may resume under another value.
+    """
+    return dataclasses.field(default=default, metadata={"about": About(help, **about)})
+
+
+class Field(NamedTuple):
+    """A setting as the command line needs it."""
+
+    name: str
+    kind: type
+    repeated: bool
+    default: Any
+    about: About
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The base of every group of settings. A field with `choices` also takes a user's function."""
+
+    def __post_init__(self) -> None:
+        for field, value in self.items():
+            if value is None and field.default is None:
+                continue
+            if field.repeated:
+                value = (value,) if isinstance(value, field.kind) else tuple(value)
+                object.__setattr__(self, field.name, value)
+            for item in value if field.repeated else [value]:
+                if problem := _problem(field, item):
+                    raise InputError(f"--{field.name}={item}: must be {problem}")
+
+    @classmethod
+    def fields(cls) -> Iterator[Field]:
+        for field in dataclasses.fields(cls):
+            kind: Any = field.type
+            if isinstance(kind, types.UnionType) or typing.get_origin(kind) is typing.Union:
+                kind = typing.get_args(kind)[0]
+            repeated = typing.get_origin(kind) is tuple
+            kind = typing.get_args(kind)[0] if repeated else kind
+            yield Field(field.name, kind, repeated, field.default, field.metadata["about"])
+
+    def items(self) -> Iterator[tuple[Field, Any]]:
+        return ((field, getattr(self, field.name)) for field in self.fields())
+
+    def as_dict(self) -> dict[str, Any]:
+        """The values, fit for JSON. A user's function is given by its name."""
+        return {
+            field.name: getattr(value, "__name__", "custom") if callable(value) else value
+            for field, value in self.items()
+        }
+
+    def replace(self, **changes: Any) -> typing.Self:
+        return dataclasses.replace(self, **changes)
+
+
+def _problem(field: Field, value: Any) -> str | None:
+    about = field.about
+    if about.choices is not None:
+        known = callable(value) or value in about.choices
+        return None if known else f"one of {', '.join(about.choices)}"
+    if field.kind is int and not isinstance(value, numbers.Integral):
+        return "a whole number"
+    if field.kind is float and not (isinstance(value, numbers.Real) and math.isfinite(value)):
+        return "a finite number"
+    if about.at_least is not None and value < about.at_least:
+        return f"at least {about.at_least}"
+    if about.above is not None and value <= about.above:
+        return f"above {about.above}"
+    if about.at_most is not None and value > about.at_most:
+        return f"at most {about.at_most}"
+    return None
+
+
+def seed_setting() -> Any:
+    return setting(0, "The same seed gives the same result.", at_least=0, at_most=2**31 - 1)

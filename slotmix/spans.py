@@ -1,0 +1,45 @@
+"""Labelled runs of tokens, and the tag schemes that spell them."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from slotmix.errors import InputError
+
+
+class Span(NamedTuple):
+    """Tokens `start` up to, not including, `end`."""
+
+    start: int
+    end: int
+    label: str
+
+
+def split_tag(tag: str) -> tuple[str, str]:
+    """Returns (prefix, label): ("B", "city") for B-city, and ("O", "") for O."""
+    if tag == "O":
+        return "O", ""
+    if len(tag) < 3 or tag[0] not in "BIESMLU" or tag[1] != "-":
+        raise InputError(f"unknown tag {tag!r}: a tag is O, or a prefix and a type such as B-city")
+    return tag[0], tag[2:]
+
+
+def from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
+    """Decodes BIO, IOB1, IO, BIOES, BMES or BILOU. A tag that continues nothing opens a span."""
+    spans: list[Span] = []
+    open_label = None
+    for position, tag in enumerate(tags):
+        prefix, label = split_tag(tag)
+        if prefix in "IMEL" and label == open_label:
+            spans[-1] = Span(spans[-1].start, position + 1, label)
+        elif prefix != "O":
+            spans.append(Span(position, position + 1, label))
+        open_label = label if prefix in "BIM" else None
+    return tuple(spans)
+
+
+def to_tags(spans: Iterable[Span], length: int) -> list[str]:
+    """Encodes as BIO."""
+    tags = ["O"] * length
+    for start, end, label in spans:
+        tags[start:end] = [f"B-{label}"] + [f"I-{label}"] * (end - start - 1)
+    return tags
