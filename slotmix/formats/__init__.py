@@ -1,0 +1,5 @@
+"""Readers and writers for the files that people have; docs/formats.md lists them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+from .dispatch import Pairs as Pairs
+from .dispatch import read_pairs as read_pairs
+from .dispatch import read_sentences as read_sentences
+from .dispatch import write_pairs as write_pairs
+from .dispatch import write_sentences as write_sentences
+from .files import Written as Written
+from .files import read_lines as read_lines
+from .files import write_lines as write_lines
+from .options import Reading as Reading
+from .options import Writing as Writing
+from .vectors import read_vectors as read_vectors
+from .vectors import write_vectors as write_vectors
