@@ -1,0 +1,5 @@
+"""Pretrained models in flax, from the Hugging Face hub or from a folder."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,149 @@
+"""A vector for each word in its sentence, from any layer of a BERT-family encoder."""
+
+import functools
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+import tqdm
+
+from slotmix import batching, devices
+from slotmix.errors import InputError
+from slotmix.pretrained import bert
+from slotmix.pretrained.hub import Checkpoint
+from slotmix.pretrained.layers import Params, places_per_batch
+from slotmix.pretrained.pieces import Pieces, WordPieces
+from slotmix.storage import PathLike
+
+POOLINGS = ("mean", "first")
+_SENTENCES_AT_ONCE = 2048  # Bounds the memory that the states of pieces take before pooling.
+
+
+class Encoder:
+    """A pretrained encoder. Layer 0 is the embeddings; a layer is read from disk on first use.
+
+    Attributes:
+      name: the hub name, or the absolute path of the folder.
+      config: its sizes, such as `width` and `depth`.
+      pieces: its tokeniser.
+    """
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, self.name = checkpoint, checkpoint.name
+        self.config = bert.Config.of(checkpoint)
+        self.pieces = WordPieces(checkpoint.read_json("tokenizer.json"))
+        self._params: dict[int, Params] = {}
+
+    def params(self, layer: int) -> Params:
+        """The weights of `bert.Embeddings` for layer 0, and of a `bert.Layer` above that."""
+        if layer not in self._params:
+            self._params[layer] = devices.replicate(
+                bert.load_layer(self.checkpoint, self.config, layer)
+                if layer
+                else bert.load_embeddings(self.checkpoint, self.config)
+            )
+        return self._params[layer]
+
+    @property
+    def embedding_table(self) -> np.ndarray:
+        """`[vocabulary, width]`: the input vector of each piece, by its id."""
+        return np.asarray(self.params(0)["words"]["embedding"])
+
+    def embed_words(self, words: Sequence[str]) -> np.ndarray:
+        """`[words, width]`: the mean input vector of each word's pieces, with no context."""
+        pieces = self.pieces.of_sentences([words])
+        return pool(self.embedding_table[pieces.ids], pieces.per_word, "mean")
+
+    def encode(
+        self,
+        sentences: Sequence[Sequence[str]],
+        layers: Sequence[int] = (-1,),
+        pooling: str = "mean",
+        progress: bool = False,
+    ) -> list[np.ndarray]:
+        """For each of `layers`, a float32 `[total words, width]`, the sentences end to end.
+
+        Args:
+          sentences: lists of words, of any length.
+          layers: 0 is the embeddings and -1 the top. Layers above the highest are not run.
+          pooling: a word is the `mean` of its pieces, or its `first` piece.
+          progress: whether to show a bar on a terminal.
+        """
+        if pooling not in POOLINGS:
+            raise InputError(f"pooling={pooling}: must be one of {', '.join(POOLINGS)}")
+        total, done = sum(map(len, sentences)), 0
+        vectors = [np.zeros((total, self.config.width), np.float32) for _ in layers]
+        with tqdm.tqdm(desc="encoding", total=total, disable=None if progress else True) as bar:
+            for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
+                pieces = self.pieces.of_sentences(sentences[first : first + _SENTENCES_AT_ONCE])
+                words = len(pieces.per_word)
+                for out, states in zip(vectors, self.piece_states(pieces, layers)):
+                    out[done : done + words] = pool(states, pieces.per_word, pooling)
+                done += words
+                bar.update(words)
+        return vectors
+
+    def piece_states(self, pieces: Pieces, layers: Sequence[int]) -> list[np.ndarray]:
+        """For each of `layers`, `[pieces, width]`. A sentence too long to fit is windowed."""
+        layers = [self.layer_number(layer) for layer in layers]
+        longest = min(self.config.positions - self.config.first_position, 512)
+        spans = batching.windows(pieces.per_sentence, longest - 2)
+        row_lengths = [*(length for length in (64, 128) if length < longest), longest]
+        states = [np.zeros((len(pieces.ids), self.config.width), np.float32) for _ in layers]
+
+        for rows in batching.pack(spans.lengths + 2, row_lengths, places_per_batch()):
+            # Each window stands between two special tokens, so its pieces are one place late.
+            inner, window = rows.positions - 1, rows.segments
+            index = np.clip(rows.indices(spans.starts) - 1, 0, len(pieces.ids) - 1)
+            ids = np.where(inner == spans.lengths[window], self.pieces.last, pieces.ids[index])
+            ids = np.where(inner < 0, self.pieces.first, ids).astype(np.int32)
+            inner = inner - spans.skipped[window]
+            owned = rows.real & (inner >= 0) & (inner < spans.owned[window])
+            for out, computed in zip(states, self._run(ids, rows, layers)):
+                out[index[owned]] = np.asarray(computed)[owned]
+        return states
+
+    def layer_number(self, layer: int) -> int:
+        """Checks a layer, and counts a negative one from the top."""
+        depth = self.config.depth
+        if not -depth - 1 <= layer <= depth:
+            raise InputError(f"{self.name}: has no layer {layer}; its layers are 0 to {depth}")
+        return layer % (depth + 1)
+
+    def _run(self, ids: np.ndarray, rows: batching.Packed, layers: list[int]) -> list[jax.Array]:
+        ids, rows = devices.shard((ids, rows))
+        # One layer is compiled and then called for each, which keeps a cold start short.
+        states = [_apply(bert.Embeddings(self.config), self.params(0), ids, rows.positions)]
+        for layer in range(1, max(layers) + 1):
+            states.append(
+                _apply(bert.Layer(self.config), self.params(layer), states[-1], rows.segments)
+            )
+        return [states[layer] for layer in layers]
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _apply(module: bert.Embeddings | bert.Layer, params: Params, *inputs: jax.Array) -> Params:
+    return module.apply({"params": params}, *inputs)
+
+
+def pool(states: np.ndarray, per_word: np.ndarray, pooling: str) -> np.ndarray:
+    """From `[pieces, width]` to `[words, width]`."""
+    starts = batching.starts_of(per_word)
+    pooled = states[starts]
+    if pooling == "mean":
+        for word in np.flatnonzero(per_word > 1):  # Few words, and faster than np.add.reduceat.
+            pooled[word] = states[starts[word] : starts[word] + per_word[word]].mean(0)
+    return pooled
+
+
+def load_encoder(name: PathLike) -> Encoder:
+    """Loads an encoder by hub name or folder. A model that was fetched once works offline."""
+    checkpoint = Checkpoint(name, bert.MODEL_TYPES)
+    key = checkpoint.name, checkpoint.fingerprint
+    if key not in _LAST:  # Rounds of one job share an encoder, and only the last one is kept.
+        _LAST.clear()
+        _LAST[key] = Encoder(checkpoint)
+    return _LAST[key]
+
+
+_LAST: dict[tuple[str, str], Encoder] = {}

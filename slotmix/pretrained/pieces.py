@@ -1,0 +1,62 @@
+"""A pretrained model's tokeniser, applied word by word."""
+
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import tokenizers
+
+
+class Pieces(NamedTuple):
+    """The word pieces of sentences, end to end, without special tokens."""
+
+    ids: np.ndarray  # [pieces]
+    per_word: np.ndarray  # [words], each at least 1
+    per_sentence: np.ndarray  # [sentences]
+
+
+class WordPieces:
+    """Cuts words into pieces. A user's `[SEP]` is text, and a word of no width is unknown.
+
+    Attributes:
+      vocabulary: the id of each piece.
+      first, last, unknown: the ids of the special tokens, such as [CLS], [SEP] and [UNK].
+    """
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        """Takes the contents of a tokenizer.json."""
+        vocabulary = spec["model"]["vocab"]
+        if isinstance(vocabulary, list):  # A unigram model lists (piece, score).
+            vocabulary = {piece: index for index, (piece, _) in enumerate(vocabulary)}
+        self.vocabulary: dict[str, int] = vocabulary
+        self.first = self._special("[CLS]", "<s>", "<|endoftext|>")
+        self.last = self._special("[SEP]", "</s>", "<|endoftext|>")
+        self.unknown = self._special("[UNK]", "<unk>", "<|endoftext|>")
+        bare = {"added_tokens": [], "padding": None, "post_processor": None, "truncation": None}
+        tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps({**spec, **bare}))
+        # tokenizers 1.0 encodes only once compiled; earlier versions have no such step.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+    def of_texts(self, texts: Sequence[str]) -> list[list[int]]:
+        """The ids of each text, just as it stands."""
+        encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def of_words(self, words: Sequence[str]) -> list[list[int]]:
+        """The ids of each word, as it would be cut after a space: one id or more."""
+        distinct = list(dict.fromkeys(words))
+        ids = dict(zip(distinct, self.of_texts([f" {word}" for word in distinct])))
+        return [ids[word] or [self.unknown] for word in words]
+
+    def of_sentences(self, sentences: Sequence[Sequence[str]]) -> Pieces:
+        ids = self.of_words(list(itertools.chain.from_iterable(sentences)))
+        per_word = np.array([len(word) for word in ids], np.int64)
+        ends = np.append(0, per_word.cumsum())[np.cumsum([0, *map(len, sentences)])]
+        return Pieces(
+            np.fromiter(itertools.chain.from_iterable(ids), np.int32), per_word, np.diff(ends)
+        )
+
+    def _special(self, *names: str) -> int:
+        return next(self.vocabulary[name] for name in names if name in self.vocabulary)
