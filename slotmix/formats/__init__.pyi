@@ -1,4 +1,5 @@
-from .dispatch import Pairs as Pairs
+from .dispatch import FORMATS as FORMATS
+from .dispatch import holds as holds
 from .dispatch import read_pairs as read_pairs
 from .dispatch import read_sentences as read_sentences
 from .dispatch import write_pairs as write_pairs
@@ -8,5 +9,6 @@ from .files import read_lines as read_lines
 from .files import write_lines as write_lines
 from .options import Reading as Reading
 from .options import Writing as Writing
+from .parallel import Pairs as Pairs
 from .vectors import read_vectors as read_vectors
 from .vectors import write_vectors as write_vectors

@@ -1,15 +1,71 @@
 """The table of formats, and the calls that choose from it."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+import contextlib
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from slotmix import corpora
 from slotmix.errors import InputError
-from slotmix.formats import files
-from slotmix.formats.files import Written
+from slotmix.formats import (
+    conll,
+    exports,
+    files,
+    label_studio,
+    parallel,
+    plain,
+    rasa,
+    records,
+    sheets,
+    tmx,
+    vectors,
+)
+from slotmix.formats.files import Sink, Source, Written
 from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.parallel import Pairs
 from slotmix.sentence import Pair, Sentence
 from slotmix.storage import PathLike
+
+
+class Format(NamedTuple):
+    """The extensions that mean a format, and what it can read and write."""
+
+    extensions: tuple[str, ...] = ()
+    read: Callable[[Source, Reading, Labels], Iterable[Sentence]] | None = None
+    write: Callable[[Sink, Iterable[Sentence], Writing], None] | None = None
+    read_pairs: Callable[[Source, Reading], Iterable[Pair]] | None = None
+    write_pairs: Callable[[Sink, Iterable[Pair]], None] | None = None
+
+
+def _table(kind: str, extensions: tuple[str, ...], write_pairs: Callable[..., None]) -> Format:
+    read, write = partial(sheets.read, kind), partial(sheets.write, kind)
+    return Format(extensions, read, write, partial(parallel.read_table, kind), write_pairs)
+
+
+FORMATS = {
+    "text": Format(("txt", "text"), plain.read_text, plain.write_text),
+    "conll": Format(
+        ("conll", "conllu", "bio", "iob", "iob1", "iob2", "bioes", "iobes", "bmes", "bilou"),
+        conll.read,
+        conll.write,
+    ),
+    "csv": _table("csv", ("csv",), parallel.write_csv),
+    "tsv": _table("tsv", ("tsv", "tab"), parallel.write_tsv),
+    "jsonl": Format(
+        ("jsonl", "ndjson"),
+        exports.read,
+        records.write_jsonl,
+        parallel.read_json,
+        parallel.write_jsonl,
+    ),
+    "label_studio": Format(("json",), exports.read, label_studio.write, parallel.read_json),
+    "json": Format((), exports.read, None, parallel.read_json),
+    "doccano": Format((), exports.read, records.write_doccano),
+    "prodigy": Format((), exports.read),
+    "rasa": Format(("yml", "yaml"), rasa.read, rasa.write),
+    "tmx": Format(("tmx", "xml"), read_pairs=tmx.read),
+}
 
 
 def read_sentences(
@@ -28,51 +84,33 @@ def read_sentences(
         "ignored" neither reads nor checks them.
       keep_blank: gives a blank line or cell as an empty sentence, so that output can stay aligned.
     """
-    lines = files.read_lines(path, reading)
-    tagged = sum(line.endswith((" O", "\tO")) for line in lines[:200]) > len(lines[:200]) / 4
-    if files.suffix(path) != "conll" and not tagged:
-        return [Sentence.from_text(line) for line in lines if keep_blank or line.strip()]
-    sentences = []
-    for filled, group in itertools.groupby(lines, lambda line: bool(line.strip(" \t"))):
-        rows = [line.split("\t" if "\t" in line else " ") for line in group]
-        if filled and rows[0][0] != "-DOCSTART-":
-            tags = [row[-1] for row in rows] if labels != "ignored" and len(rows[0]) > 1 else None
-            sentences.append(Sentence.from_tokens([row[0] for row in rows], tags))
-    return sentences
+    with _collector_paused():
+        sentences = [s for s in _sentences(path, reading, labels) if s.offsets or keep_blank]
+    if not sentences and not keep_blank:
+        raise InputError(f"{path}: holds no text")
+    if labels != "required":
+        return sentences
+    labelled = [s for s in sentences if s.spans is not None or not s.offsets]
+    if all(sentence.spans is None for sentence in labelled):
+        raise InputError(
+            f"{path}: has no labelled sentence; give CoNLL, JSON Lines with tags or spans, an "
+            "annotation tool's export or Rasa YAML"
+        )
+    if len(labelled) < len(sentences):
+        files.note(f"{path}: left out {len(sentences) - len(labelled)} records not yet labelled")
+    return labelled
 
 
 def write_sentences(
     path: PathLike, sentences: Iterable[Sentence], writing: Writing = Writing()
 ) -> Written:
-    """Writes sentences in the format of the path's extension."""
-    written = Written()
-    with files.create(path) as file:
-        for sentence in sentences:
-            rows = zip(sentence.tokens, sentence.tags)
-            file.write("".join(f"{token}\t{tag}\n" for token, tag in rows) + "\n")
-            written.records += 1
-    return written
-
-
-class Pairs(Iterator[Pair]):
-    """A stream of pairs. `skipped` counts those so far that were blank on one side."""
-
-    def __init__(self, rows: Iterable[Pair]) -> None:
-        self.skipped = 0
-        self._pairs = self._filled(rows)
-
-    def __next__(self) -> Pair:
-        return next(self._pairs)
-
-    def _filled(self, rows: Iterable[Pair]) -> Iterator[Pair]:
-        document = 1
-        for source, target, _ in rows:
-            if source.strip() and target.strip():
-                yield Pair(source, target, str(document))
-            elif source.strip() or target.strip():
-                self.skipped += 1
-            else:
-                document += 1
+    """Writes sentences in the format of the path's extension; in CoNLL if it names none."""
+    name = writing.output_format or _by_extension(path) or "conll"
+    if (write := FORMATS[name].write) is None:
+        raise InputError(f"{path}: cannot write sentences as {name}; use {_able_to('write')}")
+    with files.create(path) as sink:
+        write(sink, sentences, writing)
+    return sink.written
 
 
 def read_pairs(
@@ -86,10 +124,22 @@ def read_pairs(
 
     A pair's `document` is None if nothing marks documents. `documents_path` has an id a line.
     """
-    if target_path is None:
-        raise InputError(f"{path}: give the file of translations too")
-    sides = (files.lines(corpora.locate(name), reading.encoding) for name in (path, target_path))
-    return Pairs(Pair(source, target) for source, target in zip(*sides, strict=True))
+    source = files.open_source(path, reading.encoding)
+    rows: Iterable[Pair]
+    if target_path is not None:
+        rows = parallel.read_aligned(source, files.open_source(target_path, reading.encoding))
+    else:
+        name = reading.input_format or _by_contents(source, pairs=True)
+        if (read := FORMATS[name].read_pairs) is None:
+            raise InputError(
+                f"{path}: holds one side only; give the file of translations too, or pairs in "
+                f"{_able_to('read_pairs')}"
+            )
+        rows = read(source, reading)
+    if documents_path is not None:
+        ids = files.open_source(documents_path, reading.encoding)
+        rows = parallel.with_documents(source.name, rows, ids)
+    return Pairs(source.name, rows)
 
 
 def write_pairs(
@@ -99,10 +149,90 @@ def write_pairs(
     writing: Writing = Writing(),
 ) -> Written:
     """Writes two aligned files, or without `target_path` one in the format of its extension."""
-    written = Written()
-    with files.create(path) as sources, files.create(target_path or "") as targets:
-        for pair in pairs:
-            sources.write(written.flatten(pair.source) + "\n")
-            targets.write(written.flatten(pair.target) + "\n")
-            written.records += 1
-    return written
+    if target_path is not None:
+        with files.create(path) as sink, files.create(target_path, sink.written) as targets:
+            parallel.write_aligned(sink, targets, pairs)
+            sink.file.flush()  # So that a full disk stops both before either takes its place.
+        return sink.written
+    name = writing.output_format or _by_extension(path) or "text"
+    if (write := FORMATS[name].write_pairs) is None:
+        raise InputError(
+            f"{path}: cannot write pairs as {name}; give --output_target too, or use "
+            f"{_able_to('write_pairs')}"
+        )
+    with files.create(path) as sink:
+        write(sink, pairs)
+    return sink.written
+
+
+def holds(path: PathLike, reading: Reading = Reading()) -> str:
+    """Tells what one file holds: "sentences", "pairs" or "vectors"."""
+    if reading.source_column or reading.target_column:
+        return "pairs"
+    if reading.text_column or not corpora.locate(path).is_file() or files.suffix(path) == "zip":
+        return "sentences"
+    source = files.open_source(path, reading.encoding)
+    if not reading.input_format and vectors.recognises(source.head):
+        return "vectors"
+    name = reading.input_format or _by_contents(source)
+    if name in ("csv", "tsv"):
+        paired = parallel.is_parallel_table(name, source, reading)
+    elif FORMATS[name].read_pairs is parallel.read_json:
+        paired = parallel.is_parallel_json(source)
+    else:
+        paired = name == "tmx"
+    return "pairs" if paired else "sentences"
+
+
+def _sentences(path: PathLike, reading: Reading, labels: Labels) -> Iterable[Sentence]:
+    found = corpora.locate(path)
+    if found.is_dir():
+        seq_in = next((p for p in [found / "seq.in.gz"] if p.exists()), found / "seq.in")
+        return plain.read_folder(seq_in, reading, labels)
+    if found.name.removesuffix(".gz").endswith("seq.in") and not reading.input_format:
+        return plain.read_folder(found, reading, labels)
+    if files.suffix(found) == "zip":
+        return exports.read_annotators(files.open_members(path, reading.encoding), reading, labels)
+    source = files.open_source(path, reading.encoding)
+    name = reading.input_format or _by_contents(source, named_column=bool(reading.text_column))
+    if (read := FORMATS[name].read) is None:
+        raise InputError(f"{path}: holds pairs; write one side to a file with `convert` first")
+    return read(source, reading, labels)
+
+
+def _by_extension(path: PathLike) -> str | None:
+    extension = files.suffix(path)
+    return next((name for name, f in FORMATS.items() if extension in f.extensions), None)
+
+
+def _by_contents(source: Source, pairs: bool = False, named_column: bool = False) -> str:
+    """The extension's format, unless the extension says little and the first lines say more."""
+    name = _by_extension(source.name) or "text"
+    if name in ("text", "tsv") and conll.recognises(source.head):
+        return "conll"
+    if name != "text":
+        return name
+    filled = [line[:10_000].strip(" ") for line in source.head[:100] if line.strip()] or [""]
+    if all(line.startswith('{"') for line in filled):
+        return "jsonl"
+    # Excel saves "Unicode Text" as a TSV named .txt.
+    tabbed = sum("\t" in line.strip("\t") for line in filled) > 0.8 * len(filled)
+    headed = any(sheets.is_header(line.split("\t")) for line in filled[:5])
+    return "tsv" if tabbed and (pairs or headed or named_column) else "text"
+
+
+def _able_to(action: str) -> str:
+    able = [f for f in FORMATS.values() if f.extensions and getattr(f, action)]
+    return ", ".join("." + f.extensions[0] for f in able)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of new tuples, none in a cycle, would have the collector scan them over and over."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -4,11 +4,16 @@ import contextlib
 import dataclasses
 import gzip
 import io
+import itertools
+import logging
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import chardet
 
 from slotmix import corpora, storage
 from slotmix.errors import InputError
@@ -16,7 +21,148 @@ from slotmix.formats import limits
 from slotmix.formats.options import Reading
 from slotmix.storage import PathLike
 
-_BREAKS = re.compile(r"\r\n|[\r\n]")
+note = logging.getLogger("slotmix").warning
+
+_BLOCK = 1 << 20
+_EVIDENCE = 1 << 24  # Bytes from which the encoding is told.
+_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
+# Each of these can read plain ASCII as something else.
+_ESCAPED = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext")
+BREAKS = re.compile(r"\r\n|[\r\n]")
+BREAKS_AND_TABS = re.compile(r"\r\n|[\r\n\t]")
+
+
+class Source:
+    """A text file being read, once. Its first lines can be looked at beforehand.
+
+    Only LF and CRLF end a line, unless the file has neither: U+2028, a form feed or a lone CR
+    would otherwise put aligned files out of step.
+
+    Attributes:
+      name: for messages.
+      head: the first lines.
+      blocks: the text in runs of whole lines, with LF line ends.
+    """
+
+    def __init__(self, name: str, blocks: Iterator[str]) -> None:
+        first = next(blocks, "")
+        if "\n" not in first:
+            first = first.replace("\r", "\n")
+        self.name = name
+        self.head = first.removesuffix("\n").split("\n", 2000)[:2000]
+        self.blocks = itertools.chain([first] if first else [], blocks)
+
+    def lines(self) -> Iterator[str]:
+        return itertools.chain.from_iterable(
+            block.removesuffix("\n").split("\n") for block in self.blocks
+        )
+
+
+def open_source(name: PathLike, encoding: str | None = None) -> Source:
+    """Opens a file, which may be gzipped."""
+    return Source(str(name), _blocks(str(name), _unpacked(corpora.locate(name)), encoding))
+
+
+def open_members(name: PathLike, encoding: str | None = None) -> list[Source]:
+    """Opens each JSON file in a zip."""
+    path = corpora.locate(name)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [
+                member
+                for member in archive.infolist()
+                if suffix(member.filename) in ("json", "jsonl")
+                and not member.filename.startswith("__MACOSX")
+            ]
+            _check_expansion(path, sum(m.file_size for m in members), path.stat().st_size)
+            # Reading by the stated size keeps a member that lies about it from unpacking further.
+            contents = {f"{name}/{m.filename}": archive.open(m).read(m.file_size) for m in members}
+    except InputError:
+        raise
+    except (*_DAMAGE, RuntimeError, ValueError) as error:  # Such as a password.
+        raise InputError(f"{name}: cannot unzip: {error}") from error
+    if not contents:
+        raise InputError(f"{name}: has no JSON file as a doccano export would; unzip it")
+    return [
+        Source(member, _blocks(member, contextlib.nullcontext(io.BytesIO(data)), encoding))
+        for member, data in contents.items()
+    ]
+
+
+@contextlib.contextmanager
+def _unpacked(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        if not file.peek(2).startswith(b"\x1f\x8b"):
+            yield file
+            return
+        # A first pass finds a bomb or a cut-off download before any work is spent on it.
+        with gzip.open(file) as unpacked:
+            while unpacked.read(_BLOCK):
+                _check_expansion(path, unpacked.tell(), file.tell())
+            unpacked.seek(0)
+            yield unpacked
+
+
+def _check_expansion(path: Path, size: int, packed: int) -> None:
+    if size > limits.FREE_BYTES + limits.EXPANSION * packed:
+        raise InputError(
+            f"{path}: unpacks to over {limits.EXPANSION} times its size, the limit; "
+            "if that is meant, unpack it first"
+        )
+
+
+def _blocks(
+    name: str, opening: contextlib.AbstractContextManager[Any], encoding: str | None
+) -> Iterator[str]:
+    codec, lines = encoding, 0
+    try:
+        with opening as binary:
+            buffered = io.BufferedReader(binary, _EVIDENCE)
+            codec = encoding or _codec(buffered.peek())
+            with io.TextIOWrapper(buffered, codec, newline="\n") as text:
+                while block := text.read(_BLOCK):
+                    rest = text.readline(limits.LINE_CHARACTERS + 1)
+                    if len(block) - block.rfind("\n") + len(rest) > limits.LINE_CHARACTERS + 2:
+                        number = lines + block.count("\n") + 1
+                        raise InputError(
+                            f"{name}:{number}: the line is over {limits.LINE_CHARACTERS:,} "
+                            "characters, the limit; split it"
+                        )
+                    block += rest
+                    if not lines:
+                        block = block.removeprefix("\ufeff")
+                        if block.count("\0", 0, 1000) > 10:
+                            raise UnicodeError
+                    if "\r" in block:  # Python's csv module doubles the CR on Windows.
+                        block = block.replace("\r\n", "\n").replace("\r\n", "\n")
+                    lines += block.count("\n")
+                    yield block
+    except UnicodeError:
+        raise InputError(
+            f"{name}: not {codec} text{f' after line {lines}' if lines else ''}; save a "
+            "spreadsheet or other binary file as CSV or text, or give --encoding"
+        ) from None
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{name}: cannot read: {reason}") from error
+    if not encoding and not codec.startswith("utf"):
+        note(f"{name}: not UTF-8, so it was read as {codec}; if that is wrong, give --encoding")
+
+
+def _codec(head: bytes) -> str:
+    found = chardet.detect(
+        head,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_ESCAPED,
+        max_bytes=_EVIDENCE,
+        compat_names=False,
+    )["encoding"]
+    return "utf-8" if found is None or found == "ascii" else found
+
+
+def suffix(path: PathLike) -> str:
+    """The extension that gives the format: "csv" for `Data.CSV.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
 
 
 @dataclasses.dataclass
@@ -33,54 +179,51 @@ class Written:
     respaced: int = 0
     left_out: int = 0
 
-    def flatten(self, text: str, breaks: re.Pattern[str] = _BREAKS) -> str:
+    def flatten(self, text: str, breaks: re.Pattern[str] = BREAKS) -> str:
+        if text.isprintable():
+            return text
         text, count = breaks.subn(" ", text)
         self.respaced += count
         return text
 
 
-def suffix(path: PathLike) -> str:
-    """The extension that gives the format: "csv" for `Data.CSV.gz`."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
+@dataclasses.dataclass(frozen=True)
+class Sink:
+    """A text file being written, and the tally of what went into it."""
 
-
-def lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """Streams the lines of a file, without their ends. Only LF and CRLF end a line."""
-    opener = gzip.open if str(path).endswith(".gz") else open
-    try:
-        with opener(path, "rt", encoding=encoding or "utf-8-sig", newline="") as file:
-            rest = ""
-            while block := file.read(1 << 20):
-                *whole, rest = (rest + block).replace("\r\n", "\n").split("\n")
-                if len(rest) > limits.LINE_CHARACTERS:
-                    raise InputError(f"{path}: a line is too long")
-                yield from whole
-            if rest:
-                yield rest
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
-        raise InputError(f"{path}: cannot read: {error}") from error
+    path: Path
+    file: IO[str]
+    written: Written
 
 
 @contextlib.contextmanager
-def create(path: PathLike) -> Iterator[IO[str]]:
+def create(path: PathLike, written: Written | None = None) -> Iterator[Sink]:
     """Opens a UTF-8 file, gzipped if so named, that appears only once it is whole."""
-    with storage.replacing(Path(path).expanduser()) as scratch, scratch.open("wb") as raw:
-        zipped = str(path).lower().endswith(".gz")
-        binary = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else raw
+    path, tally = Path(path).expanduser(), written or Written()
+    with storage.replacing(path) as scratch, scratch.open("wb") as raw:
+        zipped = path.suffix.lower() == ".gz"
+        binary: Any = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else raw
         with io.TextIOWrapper(binary, "utf-8", newline="") as file:
-            yield file
+            yield Sink(path, file, tally)
+    if written is None and tally.respaced:
+        note(f"{path}: {tally.respaced} tabs or newlines became spaces")
+    if written is None and tally.left_out:
+        note(f"{path}: left out {tally.left_out} records that the format cannot hold")
 
 
 def read_lines(path: PathLike, reading: Reading = Reading()) -> list[str]:
     """Every line of a text file, blank ones too."""
-    return list(lines(corpora.locate(path), reading.encoding))
+    return list(open_source(path, reading.encoding).lines())
 
 
 def write_lines(path: PathLike, texts: Iterable[str]) -> Written:
     """Writes one line for each text."""
-    written = Written()
-    with create(path) as file:
-        for text in texts:
-            file.write(written.flatten(text) + "\n")
-            written.records += 1
-    return written
+    with create(path) as sink:
+        put_lines(sink, map(sink.written.flatten, texts))
+    return sink.written
+
+
+def put_lines(sink: Sink, records: Iterable[str]) -> None:
+    for record in records:
+        sink.file.write(record + "\n")
+        sink.written.records += 1

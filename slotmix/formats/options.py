@@ -3,11 +3,12 @@
 import dataclasses
 from typing import Literal
 
+from slotmix.errors import InputError
 from slotmix.settings import Settings, setting
 
 Labels = Literal["optional", "required", "ignored"]
 
-_BOTH_WAYS = ("text", "conll", "csv", "tsv", "json", "jsonl", "doccano", "label_studio", "rasa")
+_BOTH_WAYS = ("text", "conll", "csv", "tsv", "jsonl", "doccano", "label_studio", "rasa")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -15,18 +16,39 @@ class Reading(Settings):
     """How to read input files."""
 
     input_format: str | None = setting(
-        None, "Overrides the extension of each input.", choices=(*_BOTH_WAYS, "prodigy", "tmx")
+        None,
+        "Overrides the extension of each input.",
+        choices=(*_BOTH_WAYS, "json", "prodigy", "tmx"),
     )
     encoding: str | None = setting(None, "Such as cp1252 or gbk. By default it is detected.")
     delimiter: str | None = setting(None, "Between the cells of a table: a character, or `tab`.")
+    quoting: str | None = setting(
+        None, "Whether quotes in a table wrap cells or are text.", choices=("csv", "literal")
+    )
     header: bool | None = setting(None, "Whether a table has a row that names its columns.")
     text_column: str | None = setting(
         None, "The column or JSON field that holds the text: a name, or a number from 1."
     )
     tag_column: str | None = setting(None, "The column or JSON field that holds the tags.")
+    tag_names: tuple[str, ...] = setting((), "What tags 0, 1, 2... stand for, if tags are numbers.")
     source_column: str | None = setting(None, "The column, field or language to translate from.")
     target_column: str | None = setting(None, "The column, field or language to translate into.")
     document_column: str | None = setting(None, "The column or field that names a pair's document.")
+    approved_only: bool = setting(
+        False, "The doccano export has only approved records, so unchanged suggestions are labels."
+    )
+    keep_conflicts: bool = setting(False, "Keep both when one text is labelled twice, differently.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.delimiter in ("tab", r"\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(f"--delimiter={self.delimiter}: must be one character, or `tab`")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"--encoding={self.encoding}: not the name of an encoding") from None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -39,5 +61,10 @@ class Writing(Settings):
     conll_comments: bool = setting(
         False,
         "Keep the exact text, and fields such as the intent, as comments in CoNLL output.",
+        may_change=True,
+    )
+    suggestions: bool = setting(
+        False,
+        "Give spans to Label Studio or doccano as suggestions to review, not as finished labels.",
         may_change=True,
     )

@@ -1,0 +1,61 @@
+"""Rewrites any readable corpus in another format.
+
+slotmix convert --input=export.json --output=train.conll
+slotmix convert --input=memory.tmx --output=train.en --output_target=train.de
+"""
+
+import dataclasses
+
+from slotmix import formats
+from slotmix.formats import Reading, Writing
+from slotmix.settings import REQUIRED, Settings, setting
+from slotmix_launch import cli
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Conversion(Settings):
+    input: str = setting(REQUIRED, "Utterances, labelled sentences, pairs or vectors.", reads=True)
+    input_target: str | None = setting(None, "The translations of --input's lines.", reads=True)
+    input_documents: str | None = setting(
+        None, "The document of each pair, a line each.", reads=True
+    )
+    output: str = setting(REQUIRED, "Its extension gives the format.", writes=True)
+    output_target: str | None = setting(None, "Gets the translations, a line each.", writes=True)
+    holds: str | None = setting(
+        None,
+        "What the input holds, where that is not plain.",
+        choices=("sentences", "pairs", "vectors"),
+    )
+
+
+def convert(job: Conversion, reading: Reading, writing: Writing) -> dict[str, int]:
+    holds = job.holds or _holds(job, reading)
+    if holds == "vectors":
+        return dataclasses.asdict(
+            formats.write_vectors(job.output, *formats.read_vectors(job.input))
+        )
+    if holds == "pairs":
+        pairs = formats.read_pairs(
+            job.input, job.input_target, reading, documents_path=job.input_documents
+        )
+        written = formats.write_pairs(job.output, pairs, job.output_target, writing)
+        return {**dataclasses.asdict(written), "skipped": pairs.skipped}
+    sentences = formats.read_sentences(job.input, reading)
+    written = formats.write_sentences(job.output, sentences, writing)
+    labelled = [sentence.spans for sentence in sentences if sentence.spans is not None]
+    counts = {"labelled": len(labelled), "spans": sum(map(len, labelled))}
+    return {**dataclasses.asdict(written), **counts}
+
+
+def _holds(job: Conversion, reading: Reading) -> str:
+    if job.input_target or job.output_target or job.input_documents:
+        return "pairs"
+    return formats.holds(job.input, reading)
+
+
+def main(argv: list[str]) -> None:
+    cli.call(convert, argv, "convert")
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,88 @@
+"""Which column of a table, or field of a JSON record, holds what."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from slotmix.errors import InputError
+
+# Most telling first.
+TEXT = (
+    *("text", "utterance", "sentence", "utt", "query", "question", "message", "phrase"),
+    *("example", "content", "body", "input", "tweet", "transcript", "prompt", "文本"),
+)
+INTENT = ("intent", "intentname", "category", "label")
+TAGS = ("tags", "nertags", "ner", "slottags", "slotlabels", "bio", "slots", "labels", "tag")
+SOURCE = ("source", "src", "sourcetext", "sourcesentence", "srctext", "input", "original")
+TARGET = (
+    *("target", "tgt", "trg", "targettext", "targetsentence", "tgttext", "output"),
+    *("translation", "reference"),
+)
+DOCUMENT = (
+    *("document", "documentid", "doc", "docid", "dialogueid", "dialogid", "conversationid"),
+    "talkid",
+)
+
+_CODE = re.compile(r"[a-z]{2,3}(?:[-_][a-z]{2,4})?")
+_NOT_CODES = {"id", "idx", "key", "url", "row", "num", "doc", "doc_id", "doc-id", "src", "tgt"}
+# A header of languages is told from a pair of short words by having one of these.
+_LANGUAGES = set(
+    """en eng english de deu ger german fr fra fre french es spa spanish it ita italian pt por
+    portuguese nl nld dutch ru rus russian zh zho chinese ja jpn japanese ko kor korean ar ara
+    arabic hin hindi cs ces czech pl pol polish tr tur turkish sw swa swahili""".split()  # noqa: SIM905
+)
+
+
+@functools.lru_cache(4096)
+def key(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def named(names: Sequence[str], known: Iterable[str]) -> int | None:
+    """The index of the name that comes first in `known`, in the singular or the plural."""
+    keys = [key(name) for name in names]
+    return next((keys.index(k) for one in known for k in (one, one + "s") if k in keys), None)
+
+
+def text(names: Sequence[str]) -> int | None:
+    """Finds `Utterance`, or failing any such name the only one like `user_utterance`."""
+    if (found := named(names, TEXT)) is not None:
+        return found
+    ending = [
+        index
+        for index, name in enumerate(names)
+        if re.fullmatch(r"[^\W_]+_(text|utterance|query|message)|user \w+", name.strip().lower())
+        and key(name).endswith(TEXT)
+    ]
+    return ending[0] if len(ending) == 1 else None
+
+
+def languages(names: Sequence[str]) -> list[int]:
+    """The indices of the names that are languages, such as `en`, `swa`, `pt-BR` and `German`."""
+    lowered = [name.strip().lower() for name in names]
+    if not any(re.split("[-_]", name)[0] in _LANGUAGES for name in lowered):
+        return []
+    return [
+        index
+        for index, name in enumerate(lowered)
+        if name in _LANGUAGES or (_CODE.fullmatch(name) and name not in _NOT_CODES)
+    ]
+
+
+def chosen(names: Sequence[str], flag: str, value: str, origin: str) -> int:
+    """The index that a flag gives, by name or by number."""
+    keys = [key(name) for name in names]
+    if value in names:
+        return names.index(value)
+    if key(value) and key(value) in keys:
+        return keys.index(key(value))
+    if value in map(str, range(1, len(names) + 1)):
+        return int(value) - 1
+    raise InputError(f"{origin}: --{flag}={value} is not among {listed(names)}")
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(f"{number} {name!r:.40}" for number, name in enumerate(names[:20], 1))
+    return shown + (", ..." if names[20:] else "") or "none"

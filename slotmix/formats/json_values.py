@@ -1,0 +1,100 @@
+"""The records of a JSON or JSON Lines file, each with the place where it stands."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from slotmix.errors import InputError
+from slotmix.formats import files, limits
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+_HALF_ESCAPE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
+_WRAPPERS = (
+    *("rasa_nlu_data", "common_examples", "data", "examples", "records", "items", "rows"),
+    *("utterances", "sentences", "pairs", "tasks"),
+)
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def read(source: files.Source) -> Iterator[tuple[str, Any]]:
+    """Yields (origin, record). Either extension may hold either kind of file."""
+    first, *more = [line for line in source.head if line.strip()] or [""]
+    if more and _is_whole(first):
+        for number, line in enumerate(source.lines(), 1):
+            if line := line.lstrip("\ufeff").strip():
+                origin = f"{source.name}:{number}"
+                yield origin, loads(line.removesuffix(","), origin)
+        return
+    text, end, line_number = "".join(source.blocks), 0, 1
+    while (start := _skip_space(text, end)) < len(text):
+        line_number += text.count("\n", end, start)
+        origin = f"{source.name}:{line_number}"
+        value, end = _decode(text, start, origin, source.name)
+        line_number += text.count("\n", start, end)
+        if isinstance(listed := _unwrapped(value), list):
+            for number, record in enumerate(listed, 1):
+                yield f"{origin} (record {number})", record
+        else:
+            yield origin, value
+
+
+def loads(text: str, origin: str) -> Any:
+    """Parses one value."""
+    value, end = _decode(text, _skip_space(text, 0), origin)
+    if text[end:].strip():
+        raise InputError(f"{origin}: not valid JSON: more follows the record, at column {end + 1}")
+    return value
+
+
+def _skip_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        loads(line.strip().removesuffix(","), "")
+    except InputError:
+        return False
+    return True
+
+
+def _decode(text: str, start: int, origin: str, file: str | None = None) -> tuple[Any, int]:
+    too_deep = f"{origin}: JSON is nested over {limits.NESTING} deep, the limit"
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        where = f"{file}:{error.lineno}" if file else origin
+        problem = error.msg.removesuffix(" at")
+        raise InputError(f"{where}: not valid JSON: {problem} at column {error.colno}") from None
+    except ValueError:
+        raise InputError(f"{origin}: a number has too many digits") from None
+    except RecursionError:
+        raise InputError(too_deep) from None
+    brackets = text.count("[", start, end) + text.count("{", start, end)
+    if brackets > limits.NESTING and _depth(value) > limits.NESTING:
+        raise InputError(too_deep)
+    if _HALF_ESCAPE.search(text, start, end):
+        # Half an emoji, as in a tweet that was cut short, is no character and cannot be written.
+        whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
+        value = json.loads(whole)
+    return value, end
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, list | dict)]:
+        depth += 1
+        level = [x for item in level for x in (item.values() if isinstance(item, dict) else item)]
+    return depth
+
+
+def _unwrapped(value: Any) -> Any:
+    """Finds the list of records in such as `{"version": 1, "data": [...]}`."""
+    while isinstance(value, dict) and "text" not in value:
+        name = next((n for n in _WRAPPERS if isinstance(value.get(n), list | dict)), None)
+        if name is None:
+            break
+        value = value[name]
+    return value

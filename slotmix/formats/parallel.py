@@ -1,0 +1,233 @@
+"""Parallel text: two aligned files, tables and JSON. A row blank on both sides ends a document."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from slotmix.errors import InputError
+from slotmix.formats import columns, files, json_values, records, tables, tags
+from slotmix.formats.options import Reading
+from slotmix.sentence import Pair
+
+_BLANK = Pair("", "")
+_LOOKAHEAD = 20_000
+
+
+class Pairs(Iterator[Pair]):
+    """A stream of pairs. `skipped` counts those so far that were blank on one side."""
+
+    def __init__(self, name: str, rows: Iterable[Pair]) -> None:
+        self.skipped = 0
+        self._pairs = self._filled(name, iter(rows))
+
+    def __next__(self) -> Pair:
+        return next(self._pairs)
+
+    def _filled(self, name: str, rows: Iterator[Pair]) -> Iterator[Pair]:
+        top = list(itertools.islice(rows, _LOOKAHEAD))
+        runs = itertools.groupby(bool(row.source.strip() or row.target.strip()) for row in top)
+        document = "1" if sum(filled for filled, _ in runs) > 1 else None
+        count, started, ended = 1, False, False
+        for source, target, named in itertools.chain(top, rows):
+            if source.strip() and target.strip():
+                if ended:
+                    count += 1
+                    document = str(count)
+                started, ended = True, False
+                yield Pair(source, target, document if named is None else named)
+            elif source.strip() or target.strip():
+                self.skipped += 1
+            else:
+                ended = started
+        if not started:
+            raise InputError(f"{name}: holds no pair with text on both sides")
+        if self.skipped:
+            files.note(f"{name}: skipped {self.skipped} pairs that are blank on one side")
+
+
+def read_aligned(source: files.Source, target: files.Source) -> Iterator[Pair]:
+    for ours, theirs in _zip_lines(source.name, source.lines(), target.name, target.lines()):
+        yield Pair(ours, theirs)
+
+
+def with_documents(name: str, rows: Iterable[Pair], ids: files.Source) -> Iterator[Pair]:
+    """Names each row's document from the same line of another file."""
+    filled = (row if row.source.strip() or row.target.strip() else "" for row in rows)
+    for row, line in _zip_lines(name, filled, ids.name, ids.lines()):
+        yield Pair(row.source, row.target, line.strip()) if row else _BLANK
+
+
+def _zip_lines(
+    name: str, ours: Iterable[Any], other_name: str, theirs: Iterable[str]
+) -> Iterator[tuple[Any, str]]:
+    """Zips two files. One may go on with blank lines, if the last filled ones are side by side."""
+    both = itertools.zip_longest(ours, theirs)
+    last = ("", "")
+    for length, row in enumerate(both):
+        if row[0] is None or row[1] is None:
+            rest = [length, length]
+            filled = False
+            for tail in itertools.chain([row], both):
+                side = tail[0] is None
+                rest[side] += 1
+                filled = filled or bool(str(tail[side]).strip())
+            if filled or not (str(last[0]).strip() and last[1].strip()):
+                raise InputError(
+                    f"{name} has {rest[0]} lines but {other_name} has {rest[1]}; they must align"
+                )
+            return
+        if row[0] or row[1]:
+            last = row
+        yield row
+
+
+def is_header(row: list[str], reading: Reading = Reading()) -> bool:
+    keys = set(map(columns.key, row))
+    flags = reading.source_column, reading.target_column, reading.document_column
+    if any(flag and not flag.isdigit() and columns.key(flag) in keys for flag in flags):
+        return True
+    sides = columns.named(row, columns.SOURCE + columns.TEXT), columns.named(row, columns.TARGET)
+    return None not in sides or len(columns.languages(row)) > 1
+
+
+def is_parallel_table(kind: str, source: files.Source, reading: Reading) -> bool:
+    """Whether a header names two sides; or with none, whether there are two columns of prose."""
+
+    def either(row: list[str]) -> bool:
+        return is_header(row) or columns.text(row) is not None
+
+    header, width, rows = tables.read(source, kind, reading, either)
+    if header:
+        return is_header(header)
+    sample = [cells for _, cells in itertools.islice(rows, 1000) if cells]
+    return width > 1 and sum(map(_is_prose, zip(*sample))) > 1
+
+
+def _is_prose(cells: Sequence[str]) -> bool:
+    """Unlike a column of ids, intents or tags."""
+    worded = [c for c in cells if not (c.isascii() and re.fullmatch(r"[\w.#/-]*_[\w.#/-]*|\d*", c))]
+    return 2 * len(set(worded)) > len(cells) and not any(map(tags.is_tag, cells[0].split()[:1]))
+
+
+def is_parallel_json(source: files.Source) -> bool:
+    _, first = next(json_values.read(source), ("", None))
+    if not isinstance(first, dict):
+        return False
+    return isinstance(first.get("translation"), dict) or is_header(list(first))
+
+
+def read_table(kind: str, source: files.Source, reading: Reading) -> Iterator[Pair]:
+    header, _, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
+    top = list(itertools.islice(rows, 1000))
+    sample = [cells for _, cells in top if cells]
+    if not sample:
+        return
+    filled = [i for i, cells in enumerate(zip(*sample)) if "".join(cells).strip()]
+    if len(sample[0]) == 2:
+        filled = [0, 1]
+    ours, theirs, document = _sides(source.name, header or sample[0], filled, reading, bool(header))
+    for _, cells in itertools.chain(top, rows):
+        named = None if document is None or not cells else cells[document].strip()
+        yield Pair(cells[ours], cells[theirs], named) if cells else _BLANK
+
+
+def read_json(source: files.Source, reading: Reading) -> Iterator[Pair]:
+    """Reads such as `{"source", "target"}`, `{"en", "de"}` and `{"translation": {"en", "de"}}`."""
+    keys: list[str | None] = []
+    guessed = False
+    for origin, value in json_values.read(source):
+        if isinstance(value, list):
+            value = {str(number): item for number, item in enumerate(value, 1)}
+        if not isinstance(value, dict):
+            raise InputError(f"{origin}: expected a source and a target, not {value!r:.60}")
+        inner = value.pop("translation") if isinstance(value.get("translation"), dict) else {}
+        record = {**value, **inner}
+        if not keys:
+            names = list(record)
+            texts = [i for i, k in enumerate(names) if isinstance((inner or record).get(k), str)]
+            keys = [None if i is None else names[i] for i in _sides(origin, names, texts, reading)]
+            named = reading.source_column or reading.target_column
+            guessed = not named and columns.named(names, columns.TARGET) is None
+        sides = [record.get(key or "", ...) for key in keys[:2]]
+        if not all(side is None or type(side) in (str, int, float) for side in sides):
+            raise InputError(f"{origin}: expected text in both `{keys[0]}` and `{keys[1]}`")
+        ours, theirs = ("" if side is None else str(side) for side in sides)
+        document = None if keys[2] is None else record.get(keys[2])
+        yield Pair(ours, theirs, None if document is None else str(document))
+    if guessed:  # JSON objects have no order, and Hugging Face's are alphabetical.
+        files.note(f"{source.name}: took `{keys[0]}` as the source; --source_column chooses")
+
+
+def _sides(
+    origin: str, names: Sequence[str], filled: list[int], reading: Reading, named: bool = True
+) -> tuple[int, int, int | None]:
+    """The indices of the source, the target and the document."""
+
+    def find(flag: str, known: Sequence[str]) -> int | None:
+        if value := getattr(reading, flag):
+            return columns.chosen(names, flag, value, origin)
+        return columns.named(names, known) if named else None
+
+    document = find("document_column", columns.DOCUMENT)
+    ours, theirs = find("source_column", ()), find("target_column", ())
+    # `source` beside two languages says where a pair came from.
+    languages = [i for i in columns.languages(names) if named and i in filled]
+    if len(languages) < 2:
+        if ours is None and (found := find("source_column", columns.SOURCE)) != theirs:
+            ours = found
+        if theirs is None and (found := find("target_column", columns.TARGET)) != ours:
+            theirs = found
+    unused = (ours, theirs, document, columns.named(names, ["id"]) if names[2:] else None)
+    free = [i for i in (languages if languages[1:] else filled) if i not in unused]
+    if len(free) == (ours is None) + (theirs is None):
+        ours = free.pop(0) if ours is None else ours
+        theirs = free.pop(0) if theirs is None else theirs
+    if len(names) == 1:
+        raise InputError(f"{origin}: has one column; give the file of translations too")
+    if ours is None or theirs is None or ours == theirs:
+        raise InputError(
+            f"{origin}: cannot tell the source and the target among {columns.listed(names)}; "
+            "give --source_column and --target_column"
+        )
+    return ours, theirs, document
+
+
+def write_aligned(sources: files.Sink, targets: files.Sink, pairs: Iterable[Pair]) -> None:
+    flatten = sources.written.flatten
+    for source, target in _with_breaks(pairs, sources.written):
+        sources.file.write(flatten(source) + "\n")
+        targets.file.write(flatten(target) + "\n")
+
+
+def write_tsv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
+    """Writes two columns as other trainers read them: without a header, if that is safe."""
+    rows: Iterator[list[str]] = (
+        [sink.written.flatten(side, files.BREAKS_AND_TABS) for side in row]
+        for row in _with_breaks(pairs, sink.written)
+    )
+    top = list(itertools.islice(rows, 20))
+    if any(is_header(row) for row in top):
+        top.insert(0, ["source", "target"])
+    sink.file.writelines(line + "\n" for line in tables.tsv_lines(itertools.chain(top, rows)))
+
+
+def write_csv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
+    sink.file.write("source,target\n")
+    for row in _with_breaks(pairs, sink.written):
+        sink.file.write(",".join(map(tables.quote, row)) + "\n")
+
+
+def write_jsonl(sink: files.Sink, pairs: Iterable[Pair]) -> None:
+    held = ({k: v for k, v in pair._asdict().items() if v is not None} for pair in pairs)
+    files.put_lines(sink, map(records.dumps, held))
+
+
+def _with_breaks(pairs: Iterable[Pair], written: files.Written) -> Iterator[tuple[str, str]]:
+    last = None
+    for source, target, document in pairs:
+        if written.records and document != last:
+            yield "", ""
+        last = document
+        written.records += 1
+        yield source, target

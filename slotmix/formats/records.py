@@ -1,0 +1,277 @@
+"""A sentence as a JSON record: text, tokens and tags, or character spans (doccano, Prodigy)."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from slotmix import spans
+from slotmix.errors import InputError
+from slotmix.formats import columns, files, offsets, tags
+from slotmix.formats.offsets import Mark
+from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.sentence import Sentence
+
+Record = dict[str, Any]
+
+# Marks a text that was written twice on purpose, so that its labels may differ.
+OCCURRENCE = "slotmix_occurrence"
+SUGGESTED = "slotmix_suggested"
+_TOKENS = ("tokens", "words")
+_MARKS = ("spans", "entities", "label", "labels", "annotations")
+_DOCCANO = ("label", "labels")
+_RESERVED = {"text", "tags", "data", "answer", SUGGESTED, *_TOKENS, *_MARKS}
+_JSON = json.JSONEncoder(ensure_ascii=False)
+
+
+def parse(
+    value: Any, origin: str, reading: Reading, labels: Labels, spellings: tags.Spellings
+) -> tuple[Sentence, bool]:
+    """Returns the record's sentence, and whether its labels were character spans."""
+    record = _as_record(value, origin)
+    text_key, token_key = _text_keys(record, origin, reading)
+    tag_key, mark_key = _label_keys(record, origin, reading, text_key, token_key)
+    used = {text_key, token_key, tag_key, mark_key, SUGGESTED}
+    meta = {name: item for name, item in record.items() if name not in used}
+    if meta:
+        meta = {k: v for k, v in zip(usual_names(list(meta)), meta.values()) if v is not None}
+    answer = (
+        meta.pop("answer") if meta.get("answer") in ("accept", "reject", "ignore") else "accept"
+    )
+    text = _text(record[text_key], text_key, origin) if text_key else None
+    tokens = _tokens(record[token_key], token_key, origin) if token_key else None
+    if tokens is None and tag_key:
+        tokens = (text or "").split()
+    wanted = labels != "ignored" and answer == "accept"
+    spelled = None
+    if wanted and tag_key and record[tag_key] is not None:
+        spelled = spellings.spell(tag_cells(record[tag_key]), origin)
+    if tokens is None:
+        sentence = Sentence.from_text(text or "", meta=meta, origin=origin)
+    else:
+        sentence = from_tokens(text, tokens, spelled, meta, origin)
+    if not wanted or (record.get(mark_key) is None and "answer" not in record.keys() - meta.keys()):
+        return sentence, False
+    items = record.get(mark_key) or []  # Prodigy leaves `spans` out where there are none.
+    if text is not None and sentence.text != text:
+        if spelled is not None:
+            return sentence, False
+        sentence = Sentence.from_text(text, meta=meta, origin=origin)
+    found = marks(items, sentence.text, origin)
+    if _counts_utf16(mark_key, items, reading):
+        found = offsets.from_utf16(sentence.text, found)
+    if record.get(SUGGESTED) is not None and not reading.approved_only:
+        suggested = marks(record[SUGGESTED], sentence.text, origin)
+        if set(found) == set(offsets.from_utf16(sentence.text, suggested)):
+            return sentence, False  # doccano does not say whether anyone looked at it.
+    labelled = offsets.with_marks(sentence, found)
+    if spelled is not None and labelled != sentence:
+        raise InputError(f"{origin}: `{tag_key}` and `{mark_key}` disagree; remove the stale one")
+    return labelled, spelled is None
+
+
+def from_tokens(
+    text: str | None, tokens: list[str], spelled: list[str] | None, meta: Record, origin: str
+) -> Sentence:
+    """Keeps the tokens, and the text too if it is made of them."""
+    places = None if text is None else offsets.align(text, tokens)
+    if text is None or places is None or (spelled is not None and len(spelled) != len(tokens)):
+        return Sentence.from_tokens(tokens, spelled, meta=meta, origin=origin)
+    return Sentence(
+        text, places, None if spelled is None else spans.from_tags(spelled), meta, origin
+    )
+
+
+def marks(items: Any, text: str, origin: str) -> list[Mark]:
+    """Reads spans given as `[start, end, label]`, or as objects with such fields."""
+    found = []
+    for item in items if isinstance(items, list) else [items]:
+        start = end = label = None
+        if isinstance(item, list) and len(item) >= 3:
+            start, end, label = item[:3]
+        elif isinstance(item, dict):
+            start, end = (item.get(edge, item.get(f"{edge}_offset")) for edge in ("start", "end"))
+            label = next(
+                (item[k] for k in ("label", "labels", "entity", "type") if k in item), None
+            )
+        kinds = label if isinstance(label, list) and label else [label]
+        names = [str(kind).strip() if type(kind) in (str, int) else "" for kind in kinds]
+        if type(start) is not int or type(end) is not int or not all(names):
+            raise InputError(f"{origin}: {item!r:.80} is not a span with a start, end and label")
+        quoted = item.get("text") if isinstance(item, dict) else None
+        if isinstance(quoted, str) and _letters(quoted) != _letters(text[start:end]):
+            raise InputError(
+                f"{origin}: the span {start}-{end} is {text[start:end]!r:.60} but should be "
+                f"{quoted!r:.60}; the text was changed after labelling, so correct the offsets"
+            )
+        found += [(start, end, name) for name in names]
+    return found
+
+
+def tag_cells(value: Any) -> list[str]:
+    return [str(tag) for tag in value] if isinstance(value, list) else str(value).split()
+
+
+def tag_sample(values: Iterable[Any]) -> Iterator[str]:
+    """Some of the tags of these records, from which to tell their scheme."""
+    for record in values:
+        for name, value in record.items() if isinstance(record, dict) else ():
+            if columns.key(name) in columns.TAGS and _is_flat(value):
+                yield from tag_cells(value)
+
+
+def usual_names(names: Sequence[str]) -> list[str]:
+    """Gives `id`, `intent` and `document` to the fields that are those by another name."""
+    renamed = list(names)
+    kinds = {"id": ("id",), "intent": columns.INTENT, "document": columns.DOCUMENT[:4]}
+    for usual, known in kinds.items():
+        if usual not in names and (index := columns.named(names, known)) is not None:
+            renamed[index] = usual
+    return renamed
+
+
+def fields(sentence: Sentence) -> Record:
+    """The text, tokens and other fields. One whose name means something else here is renamed."""
+    meta = {f"meta_{k}" if k in _RESERVED else k: v for k, v in sentence.meta.items()}
+    return {"text": sentence.text, "tokens": sentence.tokens, **meta}
+
+
+def numbered(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Numbers the later copies of a text whose labels differ, as happens in real corpora."""
+    versions: dict[str, list[list[Mark]]] = {}
+    for sentence in sentences:
+        if sentence.spans is not None:
+            seen, found = versions.setdefault(sentence.text, []), offsets.marks_of(sentence)
+            if found not in seen:
+                seen.append(found)
+            if index := seen.index(found):
+                meta = {**sentence.meta, OCCURRENCE: index + 1}
+                sentence = dataclasses.replace(sentence, meta=meta)
+        yield sentence
+
+
+def write_jsonl(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
+    def record(sentence: Sentence) -> Record:
+        if sentence.spans is None:
+            return fields(sentence)
+        found = [
+            {"start": start, "end": end, "label": label, "text": sentence.text[start:end]}
+            for start, end, label in offsets.marks_of(sentence)
+        ]
+        return {**fields(sentence), "tags": sentence.tags, "spans": found}
+
+    files.put_lines(sink, (dumps(record(sentence)) for sentence in sentences))
+
+
+def write_doccano(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
+    def record(sentence: Sentence) -> Record:
+        found = offsets.to_utf16(sentence.text, offsets.marks_of(sentence))
+        # doccano exports an unlabelled record with `"label": []`, as if it had no spans.
+        unreviewed = writing.suggestions or sentence.spans is None
+        return {**fields(sentence), "label": found, **({SUGGESTED: found} if unreviewed else {})}
+
+    files.put_lines(sink, (dumps(record(sentence)) for sentence in numbered(sentences)))
+
+
+def dumps(record: Mapping[str, Any]) -> str:
+    """One line of JSON, even to a reader that splits at Unicode's other line ends."""
+    line = _JSON.encode(record)
+    return line if line.isascii() else re.sub("[\x85\u2028\u2029]", _escape, line)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def _as_record(value: Any, origin: str) -> Record:
+    if isinstance(value, dict):
+        return value
+    if value is None or isinstance(value, str):
+        return {"text": value}
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[1], dict):
+        return {"text": value[0], **value[1]}  # spaCy's (text, {"entities": ...}).
+    if isinstance(value, list) and all(isinstance(token, str) for token in value):
+        return {"tokens": value}
+    raise InputError(f"{origin}: expected an object with a text, not {value!r:.60}")
+
+
+def _text_keys(record: Record, origin: str, reading: Reading) -> tuple[str, str]:
+    """The fields of the text and of the tokens; "" for one that is absent."""
+    names = list(record)
+    token_key = next((name for name in _TOKENS if isinstance(record.get(name), list)), "")
+    index: int | None
+    if reading.text_column:
+        index = columns.chosen(names, "text_column", reading.text_column, origin)
+    else:
+        index = names.index("text") if "text" in record else columns.text(names)
+    text_key = "" if index is None else names[index]
+    if not text_key and isinstance(record.get("data"), str):  # doccano before 1.6.
+        text_key = "data"
+    if text_key and isinstance(record[text_key], list):
+        return "", text_key
+    if not text_key and not token_key:
+        raise InputError(
+            f"{origin}: cannot tell which field holds the text, among {columns.listed(names)}; "
+            "give --text_column=NAME"
+        )
+    return text_key, token_key
+
+
+def _label_keys(
+    record: Record, origin: str, reading: Reading, text_key: str, token_key: str
+) -> tuple[str, str]:
+    """The fields of the tags and of the character spans; "" for one that is absent."""
+    names = [name for name in record if name not in (text_key, token_key)]
+    if reading.tag_column:
+        names = [names[columns.chosen(names, "tag_column", reading.tag_column, origin)]]
+    tag_key = mark_key = ""
+    for name in names:
+        value, kind = record[name], columns.key(name)
+        asked = bool(reading.tag_column)
+        if _is_flat(value) and (asked or kind in columns.TAGS or kind == "label"):
+            # `"labels": ["spam"]` beside a text is a class, and `"tags": "urgent"` a keyword.
+            cells = tag_cells(value)
+            evident = any(map(tags.is_tag, cells)) and ("O" in cells or cells[0][:2] == "B-")
+            listed = token_key and isinstance(value, list) and (cells or name not in _MARKS)
+            if asked and cells or listed or evident:
+                tag_key = name if not tag_key or kind == "nertags" else tag_key
+                continue
+        nested = isinstance(value, list) and (not value or not _is_flat(value))
+        if nested and (asked or name in _MARKS) and (not mark_key or not record[mark_key]):
+            mark_key = name
+    return tag_key, mark_key
+
+
+def _is_flat(value: Any) -> bool:
+    if isinstance(value, list):
+        return not any(isinstance(item, list | dict) for item in value)
+    return isinstance(value, str)
+
+
+def _text(value: Any, name: str, origin: str) -> str:
+    if isinstance(value, dict | bool):
+        raise InputError(f"{origin}: `{name}` is not text; give --text_column=NAME")
+    return offsets.check_size("" if value is None else str(value), origin)
+
+
+def _tokens(items: list[Any], name: str, origin: str) -> list[str]:
+    tokens = [item.get("text") if isinstance(item, dict) else item for item in items]
+    if not all(type(token) in (str, int, float) for token in tokens):
+        raise InputError(f"{origin}: `{name}` is not a list of tokens; give --text_column=NAME")
+    words = [str(token) or " " for token in tokens]
+    offsets.check_size(" ".join(words), origin)
+    return words
+
+
+def _counts_utf16(mark_key: str, items: list[Any], reading: Reading) -> bool:
+    if reading.input_format in ("doccano", "prodigy"):
+        return reading.input_format == "doccano"
+    return any(
+        "start_offset" in item if isinstance(item, dict) else mark_key in _DOCCANO for item in items
+    )
+
+
+def _letters(text: str) -> str:
+    """Label Studio exports a newline in a span as a backslash and an n."""
+    return "".join(text.replace("\\n", "").split())

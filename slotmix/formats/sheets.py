@@ -1,0 +1,134 @@
+"""Utterances in a table: a row each, with an intent or other columns beside the text."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from slotmix.errors import InputError
+from slotmix.formats import columns, files, json_values, offsets, records, tables, tags
+from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.sentence import Sentence
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_OWN_COLUMNS = ["slots", "spans"]
+
+
+def is_header(row: list[str], reading: Reading = Reading()) -> bool:
+    wanted = reading.text_column
+    if wanted and columns.key(wanted) in map(columns.key, row) and not wanted.isdigit():
+        return True
+    # `Question?` is something that a user typed.
+    return columns.text([cell for cell in row if not re.search(r"[.!?]\s*$", cell)]) is not None
+
+
+def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
+    header, width, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
+    top = list(itertools.islice(rows, 1000))
+    sample = [cells for _, cells in top if cells]
+    if not sample:
+        return
+    text_at = _text_column(source.name, header, sample, reading)
+    tags_at = _tag_column(source.name, header or sample[0], sample, text_at, reading)
+    ours = header is not None and header[-2:] == _OWN_COLUMNS
+    names = _names(header, width)
+    others = [i for i in range(width - 2 * ours) if i not in (text_at, tags_at)]
+    known = [] if tags_at is None else " ".join(row[tags_at] for row in sample).split()
+    spellings = tags.Spellings(known, reading)
+    for number, cells in itertools.chain(top, rows):
+        origin = f"{source.name}:{number}"
+        if not cells:
+            if width == 1:  # Elsewhere a blank row is layout, and not a record.
+                yield Sentence("", (), origin=origin)
+            continue
+        if ours:
+            cells = [
+                cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells
+            ]
+        text = offsets.check_size(cells[text_at], origin)
+        meta = {names[i]: cells[i].strip() for i in others if cells[i].strip()}
+        if tags_at is not None:
+            given = cells[tags_at].split() if labels != "ignored" else []
+            spelled = spellings.spell(given, origin) if given else None
+            yield records.from_tokens(text, text.split(), spelled, meta, origin)
+            continue
+        sentence = Sentence.from_text(text, meta=meta, origin=origin)
+        if ours and labels != "ignored" and cells[-1].strip():
+            marks = records.marks(json_values.loads(cells[-1], origin), text, origin)
+            sentence = offsets.with_marks(sentence, marks)
+        yield sentence
+
+
+def write(kind: str, sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
+    """Writes a sheet for people to read, in which no cell can run as a formula."""
+    sentences = list(sentences)
+    names = list(dict.fromkeys(name for sentence in sentences for name in sentence.meta))
+
+    def line(values: Iterable[Any]) -> str:
+        cells = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values]
+        safe = ["'" + cell if _FORMULA.match(cell) else cell for cell in cells]
+        return ("\t" if kind == "tsv" else ",").join(map(tables.quote, safe))
+
+    def row(sentence: Sentence) -> list[Any]:
+        slots = "; ".join(f"{s.label}: {sentence.value(s)}" for s in sentence.spans or ())
+        marks = "" if sentence.spans is None else offsets.marks_of(sentence)
+        return [sentence.text, *(sentence.meta.get(name, "") for name in names), slots, marks]
+
+    # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+    sink.file.write("\ufeff" + line(["text", *names, *_OWN_COLUMNS]) + "\n")
+    files.put_lines(sink, (line(row(sentence)) for sentence in sentences))
+
+
+def _text_column(
+    name: str, header: list[str] | None, sample: list[list[str]], reading: Reading
+) -> int:
+    names = header or sample[0]
+    if reading.text_column:
+        return columns.chosen(names, "text_column", reading.text_column, name)
+    if header and (found := columns.text(header)) is not None:
+        return found
+    cells = list(zip(*sample))
+    filled = [i for i, column in enumerate(cells) if "".join(column).strip()]
+    if len(filled) == 1:
+        return filled[0]
+    prose = [
+        i
+        for i in filled
+        if 2 * sum(" " in cell.strip() for cell in cells[i]) > len(sample)
+        and not _holds_tags(cells[i])
+    ]
+    # A first row is data, and not a header of unknown names, if it resembles the rows below.
+    is_data = header or reading.header is False
+    is_data = is_data or any(
+        cells[i][0] in cells[i][1:] or cells[i][0].isdigit() or _holds_tags(cells[i][:1])
+        for i in filled
+    )
+    if len(prose) == 1 and is_data:
+        return prose[0]
+    raise InputError(
+        f"{name}: cannot tell which column holds the text, among {columns.listed(names)}; give "
+        "--text_column=NAME, or its number if there is no header"
+    )
+
+
+def _tag_column(
+    name: str, names: list[str], sample: list[list[str]], text_at: int, reading: Reading
+) -> int | None:
+    if reading.tag_column:
+        return columns.chosen(names, "tag_column", reading.tag_column, name)
+    found = [i for i, cells in enumerate(zip(*sample)) if i != text_at and _holds_tags(cells)]
+    return found[-1] if found else None
+
+
+def _holds_tags(cells: Iterable[str]) -> bool:
+    words = " ".join(cells).split()
+    return "O" in words and 2 * sum(map(tags.is_tag, words)) > len(words)
+
+
+def _names(header: list[str] | None, width: int) -> list[str]:
+    """The names under which other columns are carried."""
+    names: list[str] = []
+    for number, name in enumerate(records.usual_names(header or [""] * width), 1):
+        names.append(name if name and name not in names else f"column_{number}")
+    return names

@@ -1,0 +1,176 @@
+"""CSV and TSV as spreadsheets save them and as people type them."""
+
+import collections
+import csv
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from slotmix.errors import InputError
+from slotmix.formats import files, limits
+from slotmix.formats.options import Reading
+
+Row = tuple[int, list[str]]  # The number of the line where it starts, and its cells.
+
+_BATCH = 10_000  # Lines from which the quoting of a TSV is told.
+_TITLE_ROWS = 20
+_DELIMITER_LINE = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+_QUOTED = r'(?:^|(?<=\t))"((?:[^"]|"")*+)(?:"(?=\t|$){})'
+
+
+class Table(NamedTuple):
+    """Rows of `width` cells each, but that a blank row has none."""
+
+    header: list[str] | None
+    width: int
+    rows: Iterator[Row]
+
+
+def read(
+    source: files.Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
+) -> Table:
+    """Reads a "csv" or "tsv" file from its header on, or from the top if it has none."""
+    lines, start = source.lines(), 1
+    if declared := _DELIMITER_LINE.fullmatch(source.head[0]):  # Excel's own first line.
+        lines, start = itertools.islice(lines, 1, None), 2
+    delimiter = reading.delimiter or (declared[1] if declared else None)
+    delimiter = delimiter or _delimiter(source.head, kind, is_header)
+    quoted = reading.quoting == "csv" if reading.quoting else None if delimiter == "\t" else True
+    rows = _rows(source.name, lines, start, delimiter, quoted)
+    top = list(itertools.islice(rows, 1000))
+    cells = [row for _, row in top]
+    widths = collections.Counter(len(row) for row in cells if _filled(row))
+    width = widths.most_common(1)[0][0] if widths else 1
+    at = None if reading.header is False else find_header(cells, is_header)
+    if at is None and reading.header:
+        fullest = max(map(_filled, cells[:_TITLE_ROWS]), default=0)
+        at = next((i for i, row in enumerate(cells) if _filled(row) >= min(fullest, 2)), None)
+    header, padded = None, False
+    if at is not None:
+        header, top = [cell.strip() for cell in cells[at]], top[at + 1 :]
+        width = len(header)
+        padded = delimiter != "\t" and width > 1 and all(c[:1] == " " for c in cells[at][1:])
+    fitted = _fit(source.name, itertools.chain(top, rows), width, header, delimiter, padded)
+    return Table(header, width, fitted)
+
+
+def find_header(rows: Sequence[list[str]], is_header: Callable[[list[str]], bool]) -> int | None:
+    """The index of the header. Only rows that are narrower, as a title is, may stand above it."""
+    widest = 0
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        alone = widest == _filled(row) == 1 and not _filled(rows[index - 1])
+        if (widest < _filled(row) or alone) and is_header(row):
+            return index
+        widest = max(widest, _filled(row))
+    return None
+
+
+def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Joins cells that hold no tab or newline. Quotes stay text, unless they would be misread."""
+    lines, quoted = map("\t".join, rows), None
+    while batch := list(itertools.islice(lines, _BATCH)):
+        quoted = _is_quoted(batch) if quoted is None else quoted
+        for line in batch:
+            cells = line.split("\t") if quoted else [line]
+            yield "\t".join(quote(cell) if quoted and '"' in cell else cell for cell in cells)
+
+
+def quote(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _delimiter(head: list[str], kind: str, is_header: Callable[[list[str]], bool]) -> str:
+    """The separator that yields a header, or else the one that most rows agree on."""
+    usual = "\t" if kind == "tsv" else ","
+    csv.field_size_limit(limits.TEXT_CHARACTERS)
+    lines = [line[:10_000].replace("\r", " ") + "\n" for line in head[:200] if line.strip()]
+
+    def merit(delimiter: str) -> tuple[bool, int, float]:
+        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        if (at := find_header(rows, is_header)) is not None:
+            return True, len(rows[at]), delimiter == usual
+        width, count = collections.Counter(map(len, rows)).most_common(1)[0]
+        # Commas and semicolons are common in prose, so a TSV needs a header to show that it lies.
+        agreed = count / len(rows) if width > 1 and kind == "csv" else 0
+        return False, 0, agreed + 0.1 * (delimiter == usual) + 0.2 * (delimiter == "\t") * agreed
+
+    return max(",;\t|", key=merit) if lines else usual
+
+
+def _is_quoted(lines: list[str]) -> bool | None:
+    """Whether a TSV's quotes wrap cells as in CSV. None if these lines have no quote.
+
+    They do if every quote is where a CSV writer puts one, and a writer had a reason to.
+    """
+    text = "\n".join(lines)
+    if '"' not in text:
+        return None
+    pattern = re.compile(_QUOTED.format(r"|\Z" if len(lines) == _BATCH else ""), re.MULTILINE)
+    inside, outside = pattern.findall(text), pattern.sub("", text)
+    if '"' in outside:
+        return False
+    tabs = {line.count("\t") for line in lines if line.strip()}
+    if len(tabs) == 1 and 0 not in tabs and any("\n" in cell for cell in inside):
+        return False  # Each line is a whole row: one opens a quotation and a later one closes it.
+    if any(re.search('["\t\n]', cell) for cell in inside):
+        return True
+    as_excel_does = "," not in outside and all("," in cell for cell in inside)
+    bare = sum(1 for cell in re.split("[\t\n]", outside) if re.search(r"[^\W\d]", cell))
+    return as_excel_does or 4 * bare < len(inside)
+
+
+def _rows(
+    name: str, lines: Iterator[str], start: int, delimiter: str, quoted: bool | None
+) -> Iterator[Row]:
+    csv.field_size_limit(limits.TEXT_CHARACTERS)
+
+    def deciding() -> Iterator[str]:
+        nonlocal quoted
+        while quoted is None and (batch := list(itertools.islice(lines, _BATCH))):
+            quoted = _is_quoted(batch)
+            yield from batch
+        yield from lines
+
+    numbered = enumerate(deciding(), start)
+    for number, line in numbered:
+        if not quoted or '"' not in line:
+            yield number, line.split(delimiter)
+            continue
+        # The csv module would end the row at a lone CR. No decoded text holds a surrogate.
+        more = itertools.chain([line], (later for _, later in numbered))
+        shielded = (text.replace("\r", "\ud800").rstrip(" ") + "\n" for text in more)
+        spaced = delimiter not in "\t " and f'{delimiter} "' in line and '""' not in line
+        reader = csv.reader(shielded, delimiter=delimiter, strict=True, skipinitialspace=spaced)
+        try:
+            yield number, [cell.replace("\ud800", "\r") for cell in next(reader)]
+        except csv.Error as error:
+            raise InputError(
+                f"{name}:{number}: a quoted cell does not close ({error}); correct it, or give "
+                "--quoting=literal if quotes are just text"
+            ) from None
+
+
+def _fit(
+    name: str, rows: Iterable[Row], width: int, header: list[str] | None, delimiter: str, pad: bool
+) -> Iterator[Row]:
+    named = max(i for i, cell in enumerate(["-", *header]) if cell) if header else width
+    for number, cells in rows:
+        if not "".join(cells).strip():
+            yield number, []
+            continue
+        if len(cells) != width:
+            if len(cells) >= named and not "".join(cells[width:]).strip():
+                cells = (cells + [""] * width)[:width]
+            elif width == 1 and delimiter != "\t":  # A list of utterances, typed without quotes.
+                cells = [delimiter.join(cells)]
+            else:
+                raise InputError(
+                    f"{name}:{number}: the row has {len(cells)} columns but the others have "
+                    f"{width}; correct it"
+                )
+        yield number, [cell.strip(" ") for cell in cells] if pad else cells

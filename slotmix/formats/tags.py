@@ -1,0 +1,54 @@
+"""Tags as corpora spell them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from slotmix.errors import InputError
+from slotmix.formats.options import Reading
+
+_PREFIXED = re.compile(r"([BIESMLU])[-_](\S.*)", re.IGNORECASE | re.ASCII)
+_BARE = re.compile(r"[^\W\d]{2}[\w./:-]*")
+_UNTYPED = "entity"
+
+
+def is_tag(cell: str) -> bool:
+    return cell == "O" or _PREFIXED.fullmatch(cell) is not None
+
+
+class Spellings(dict[str, str]):
+    """Maps a file's tags to O or PREFIX-type, and refuses the rest.
+
+    Where no tag of the sample has a prefix, a type alone is the IO scheme, and a prefix alone
+    marks a span of the one type.
+    """
+
+    def __init__(self, sample: Iterable[str], reading: Reading) -> None:
+        kinds = set(sample)
+        self._bare = "O" in kinds and len(kinds) > 1 and not any(map(_PREFIXED.fullmatch, kinds))
+        self._names = {str(number): name for number, name in enumerate(reading.tag_names)}
+
+    def __missing__(self, written: str) -> str:
+        tag = unicodedata.normalize("NFC", self._names.get(written, written).strip())
+        if tag in ("O", "o"):
+            tag = "O"
+        elif prefixed := _PREFIXED.fullmatch(tag):
+            tag = f"{prefixed[1].upper()}-{prefixed[2]}"
+        elif self._bare and tag in tuple("BIESMLU"):
+            tag = f"{tag}-{_UNTYPED}"
+        elif self._bare and _BARE.fullmatch(tag):
+            tag = f"I-{tag}"
+        elif tag.isdigit():
+            raise InputError(f"the tag {tag:.20} is a number; say what it means with --tag_names")
+        else:
+            raise InputError(
+                f"unknown tag {written!r:.60}: a tag is O, or a prefix and a type such as B-city"
+            )
+        self[written] = tag
+        return tag
+
+    def spell(self, tags: Iterable[str], origin: str) -> list[str]:
+        try:
+            return [self[tag] for tag in tags]
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from None
