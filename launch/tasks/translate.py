@@ -1,0 +1,171 @@
+"""`--task=translate`: mixSeq."""
+
+import dataclasses
+import itertools
+import json
+import sys
+from typing import Any
+
+from mixseq import translation
+from mixseq.translation.pairs import Checked, running_text
+from mixseq.translation.settings import Augmenting, Scoring, Search, Training
+from slotmix import corpora, formats
+from slotmix.errors import InputError
+from slotmix.formats import files as file_names
+from slotmix.formats.options import Reading, Writing
+from slotmix.sentence import Pair
+from slotmix.settings import REQUIRED, Settings, setting
+from slotmix_launch import jobs
+
+_PAIRS = "sources, or both sides in a table, JSON Lines or TMX file."
+_TARGETS = "Their translations, line by line, if the file has one side."
+_DOCUMENTS = "A document id for each of its lines, if no blank lines or column mark documents."
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Files(Settings):
+    train: tuple[str, ...] = setting(
+        REQUIRED, f"Training {_PAIRS} Commas separate several files.", reads=True
+    )
+    train_target: tuple[str, ...] = setting((), _TARGETS, reads=True)
+    train_documents: tuple[str, ...] = setting((), _DOCUMENTS, reads=True)
+    dev: str | None = setting(None, f"To choose the checkpoint by: {_PAIRS}", reads=True)
+    dev_target: str | None = setting(None, _TARGETS, reads=True)
+    dev_documents: str | None = setting(None, _DOCUMENTS, reads=True)
+    test: str | None = setting(None, f"To score at the end: {_PAIRS}", reads=True, may_change=True)
+    test_target: str | None = setting(None, _TARGETS, reads=True, may_change=True)
+    test_documents: str | None = setting(None, _DOCUMENTS, reads=True, may_change=True)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Streams(Settings):
+    input: tuple[str, ...] = setting(
+        REQUIRED, f"The {_PAIRS} Commas separate several files.", reads=True
+    )
+    input_target: tuple[str, ...] = setting((), _TARGETS, reads=True)
+    input_documents: tuple[str, ...] = setting((), _DOCUMENTS, reads=True)
+    output: str = setting(REQUIRED, "Gets the sources, or both sides if alone.", writes=True)
+    output_target: str | None = setting(None, "Gets the targets.", writes=True)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Decoding(Settings):
+    beam: int | None = setting(None, "Hypotheses kept at each step. By default as in training.")
+    length_penalty: float | None = setting(None, "More is longer. By default as in training.")
+    nbest: int = setting(
+        1, "Translations of each text, with scores, for a .jsonl output.", at_least=1, at_most=32
+    )
+    context: bool = setting(
+        False, "Read the previous sentence too, with a --mix=context model. Blank lines end texts."
+    )
+
+
+def train(job: jobs.Job, files: Files, reading: Reading, settings: Training) -> dict[str, Any]:
+    """Trains a Transformer on parallel text with mixSeq."""
+    pairs, dev, test = (_read(files, name, reading).kept() for name in ("train", "dev", "test"))
+    with jobs.open_run("translate", job, files, reading, settings) as run:
+        result = translation.train(pairs, dev, test, settings, run=run)
+        result.save(run.folder or job.workdir)
+    return jobs.summary(job, result.summary)
+
+
+def predict(
+    job: jobs.Prediction, decoding: Decoding, reading: Reading, writing: Writing
+) -> dict[str, Any]:
+    """Translates each line, or each record of a table."""
+    kind = writing.output_format or file_names.suffix(job.output)
+    if decoding.nbest > 1 and kind != "jsonl":
+        raise InputError(f"--nbest={decoding.nbest} needs an --output that ends in .jsonl")
+    records = _texts(job.input, reading, side=0)
+    translator = translation.Translator.load(corpora.locate(job.model))
+    penalty = decoding.length_penalty
+    search = Search(
+        beam=max(translator.search.beam, decoding.nbest)
+        if decoding.beam is None
+        else decoding.beam,
+        length_penalty=translator.search.length_penalty if penalty is None else penalty,
+    )
+    if decoding.nbest > search.beam:
+        raise InputError(f"--nbest={decoding.nbest}: must be at most --beam={search.beam}")
+
+    lines, places = running_text((text, meta.get("document")) for text, meta in records)
+    found = translator.candidates(lines, search, context=decoding.context)
+    lists = [found[place][: decoding.nbest] for place in places]
+    if kind == "jsonl":
+        rows = (
+            {**meta, "source": text, "target": best[0].text, "nbest": [c._asdict() for c in best]}
+            for (text, meta), best in zip(records, lists)
+        )
+        formats.write_lines(job.output, (json.dumps(row, ensure_ascii=False) for row in rows))
+    elif kind in ("csv", "tsv"):
+        pairs = (Pair(text, best[0].text) for (text, _), best in zip(records, lists))
+        formats.write_pairs(job.output, pairs, writing=writing)
+    else:
+        formats.write_lines(job.output, (best[0].text for best in lists))
+    return {"sentences": len(records), "output": job.output}
+
+
+def evaluate(job: jobs.Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
+    """Gives BLEU and chrF, and with --against a paired bootstrap test."""
+    gold = [text for text, _ in _texts(job.gold, reading, side=1)]
+    filled = [bool(text.strip()) for text in gold]
+
+    def system(path: str) -> list[str]:
+        """Lines that are blank in gold, as between documents, may be there or not."""
+        texts = [text for text, _ in _texts(path, Reading(encoding=reading.encoding), side=1)]
+        if len(texts) == len(gold):
+            return list(itertools.compress(texts, filled))
+        if len(texts) != sum(filled):
+            raise InputError(f"{job.gold} has {len(gold)} lines but {path} has {len(texts)}")
+        return texts
+
+    against = system(job.against) if job.against else None
+    references = list(itertools.compress(gold, filled))
+    return translation.evaluate(references, system(job.predicted), against, scoring)
+
+
+def augment(
+    streams: Streams, reading: Reading, writing: Writing, settings: Augmenting
+) -> dict[str, Any]:
+    """Writes original and joined pairs as text, for another trainer."""
+    mixed = translation.augment(_read(streams, "input", reading), settings)
+    written = formats.write_pairs(streams.output, mixed, streams.output_target, writing)
+    if ambiguous := mixed.counts["ambiguous"]:
+        print(
+            f"note: {ambiguous} pairs hold {settings.separator} as text, which a trainer cannot "
+            "tell from a join; choose another --separator",
+            file=sys.stderr,
+        )
+    return {**mixed.counts, "respaced": written.respaced}
+
+
+def _read(files: Settings, name: str, reading: Reading) -> Checked:
+    """The pairs of `--NAME`, `--NAME_target` and `--NAME_documents`."""
+    flags = name, f"{name}_target", f"{name}_documents"
+    given = [getattr(files, flag) or () for flag in flags]
+    lists = [(paths,) if isinstance(paths, str) else paths for paths in given]
+    for flag, paths in zip(flags, lists):
+        if paths and len(paths) != len(lists[0]):
+            raise InputError(f"--{flag} names {len(paths)} files but --{name} {len(lists[0])}")
+    return Checked(
+        *(
+            formats.read_pairs(source, target, reading, documents_path=documents)
+            for source, target, documents in itertools.zip_longest(*lists)
+        )
+    )
+
+
+def _texts(path: str, reading: Reading, side: int) -> list[tuple[str, dict[str, Any]]]:
+    """Each record's text with its other fields. Of a file of pairs, that side."""
+    tabular = file_names.suffix(path) in ("csv", "tsv", "json", "jsonl", "tmx")
+    chosen = reading.text_column or reading.source_column or reading.target_column
+    if reading.input_format == "text" or not (tabular or chosen or reading.input_format):
+        return [(line, {}) for line in formats.read_lines(path, reading)]
+    if formats.holds(path, reading) != "pairs":
+        sentences = formats.read_sentences(path, reading, labels="ignored", keep_blank=True)
+        return [(sentence.text, dict(sentence.meta)) for sentence in sentences]
+    reader = formats.read_pairs(path, reading=reading)
+    texts = [(str(p[side]), {"document": p.document} if p.document else {}) for p in reader]
+    if reader.skipped:
+        raise InputError(f"{path}: some rows lack a side; name the one to read with --text_column")
+    return texts

@@ -1,0 +1,13 @@
+from .augmenting import augment as augment
+from .joining import join as join
+from .result import Result as Result
+from .result import load as load
+from .samplers import Pool as Pool
+from .scores import evaluate as evaluate
+from .settings import Augmenting as Augmenting
+from .settings import Scoring as Scoring
+from .settings import Search as Search
+from .settings import Training as Training
+from .training import train as train
+from .translator import Candidate as Candidate
+from .translator import Translator as Translator

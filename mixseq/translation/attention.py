@@ -1,0 +1,71 @@
+"""Where the decoder looks in a joined pair, which is how the source explains mixSeq."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mixseq.translation import joining, packing
+from mixseq.translation.epochs import Corpus
+from mixseq.translation.ragged import PAD, SEP
+from mixseq.translation.transformer import Params, Transformer
+from mixseq.translation.translator import Translator
+from slotmix.sentence import Pair
+
+_JOINED_PAIRS = 32
+
+
+def cross_attention(
+    params: Params, source: jax.Array, target: jax.Array, *, model: Transformer
+) -> jax.Array:
+    """Weights [batch, layers, target, source], as the mean of the heads."""
+    _, kept = model.apply({"params": params}, source, target, mutable="intermediates")
+    layers = [kept["intermediates"][f"decoder_{i}"]["cross"] for i in range(model.shape.layers)]
+    return jnp.stack([layer["weights"][0].mean(axis=1) for layer in layers], axis=1)
+
+
+def own_share(weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Of the attention from words to words, the share that stays in its own sentence, [layers].
+
+    Separators and end tokens belong to neither sentence, and are left out on both sides.
+    """
+    words = (target > SEP)[:, :, None] & (source > SEP)[:, None]
+    own = joining.same_example(*(np.cumsum(side == SEP, axis=1) for side in (target, source)))
+    total = functools.partial(np.einsum, "blts,bts->l", weights)
+    return total(words & own) / total(words)
+
+
+def study(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | None:
+    """The share in each layer over some joined pairs, and the map of one. None if none fit."""
+    spread = pairs[:: max(len(pairs) // (4 * _JOINED_PAIRS), 1)]
+    longest = translator.longest // 2
+    sides = [translator.vocabulary.encode(pair[side] for pair in spread) for side in (0, 1)]
+    spread = [pair for pair, *both in zip(spread, *sides) if max(map(len, both)) < longest]
+    if len(spread) < 2:
+        return None
+    corpus = Corpus.encode(spread, translator.vocabulary, longest)
+    chosen = np.resize(np.arange(len(spread) // 2 * 2), (_JOINED_PAIRS, 2))
+    width = packing.width_for(translator.longest)
+    join = jax.jit(
+        jax.vmap(lambda *side: joining.join(*side, jnp.array([True, False]), width=width))
+    )
+    source, target = (
+        np.asarray(join(*side.padded(chosen, width))) for side in (corpus.sources, corpus.targets)
+    )
+    attend = jax.jit(cross_attention, static_argnames="model")
+    weights = np.asarray(attend(translator.params, source, target, model=translator.model))
+
+    shares = own_share(weights, source, target)
+    shown = np.argsort((source != PAD).sum(axis=1))[_JOINED_PAIRS // 4]  # Short enough to read.
+    columns, rows = (side[shown][side[shown] != PAD].tolist() for side in (source, target))
+    return {
+        "own_share": float(shares.mean()),
+        "own_share_by_layer": shares.tolist(),
+        "own_share_if_uniform": float(own_share(np.ones_like(weights), source, target)[0]),
+        "source": translator.vocabulary.spell(columns),
+        "target": translator.vocabulary.spell(rows),
+        "map": weights[shown, :, : len(rows), : len(columns)].mean(0, float).round(4).tolist(),
+    }

@@ -1,0 +1,146 @@
+"""The stream of training batches: joined, noised and packed afresh each epoch, from the seed."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixseq.translation import noise, packing, samplers
+from mixseq.translation.ragged import Ragged
+from mixseq.translation.settings import Training
+from mixseq.translation.vocabulary import Vocabulary
+from slotmix.errors import InputError
+from slotmix.sentence import Pair
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    """Pairs as pieces. `continued` is as in `samplers.Pool`."""
+
+    sources: Ragged
+    targets: Ragged
+    continued: np.ndarray
+
+    @classmethod
+    def encode(cls, pairs: Sequence[Pair], vocabulary: Vocabulary, max_length: int) -> "Corpus":
+        """Leaves out pairs that are too long. Their neighbours do not become consecutive."""
+        sources = Ragged.of(vocabulary.encode(pair.source for pair in pairs))
+        targets = Ragged.of(vocabulary.encode(pair.target for pair in pairs))
+        kept = np.maximum(sources.lengths, targets.lengths) < max_length
+        if not kept.any():
+            raise InputError(f"every pair is longer than --max_length={max_length}; raise it")
+        continued = samplers.continuations(pair.document for pair in pairs) & np.roll(kept, -1)
+        return cls(sources.where(kept), targets.where(kept), continued[kept])
+
+    def pool(self) -> samplers.Pool:
+        lengths = np.column_stack([self.sources.lengths, self.targets.lengths])
+        return samplers.Pool(lengths, self.continued, lambda: self.sources)
+
+
+class Batch(NamedTuple):
+    """The arguments of `joining.join`, for each row and both sides."""
+
+    sources: Any  # [rows, slots, width]
+    source_lengths: Any  # [rows, slots]
+    targets: Any
+    target_lengths: Any
+    joined: Any  # [rows, slots]
+
+
+class Plan(NamedTuple):
+    """A batch before its tokens are read: rows of indices into `examples` [examples, parts]."""
+
+    corpus: Corpus
+    examples: np.ndarray
+    rows: list[list[int]]
+    height: int
+    width: int
+    target_tokens: int
+
+    def batch(self) -> Batch:
+        shape = self.height, self.width // packing.COLUMNS_PER_SLOT
+        groups = self.examples[list(itertools.chain.from_iterable(self.rows))]
+        used = groups >= 0
+        row_of_group = np.repeat(np.arange(len(self.rows)), [len(row) for row in self.rows])
+        rows = np.repeat(row_of_group, used.sum(axis=1))
+        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        chosen, joined = np.full(shape, -1), np.zeros(shape, bool)
+        chosen[rows, slots] = groups[used]
+        joined[rows, slots] = np.pad(used[:, 1:], [(0, 0), (0, 1)])[used]
+        sources, targets = self.corpus.sources, self.corpus.targets
+        return Batch(
+            *sources.padded(chosen, self.width), *targets.padded(chosen, self.width), joined
+        )
+
+
+class Stream:
+    """Every batch of a run, up to its budget. Only the settings and the corpus decide them."""
+
+    def __init__(self, corpus: Corpus, settings: Training) -> None:
+        self._corpus, self._settings = corpus, settings
+        self._spent = [0]
+        sizes = corpus.pool().lengths.max(axis=1) + 1
+        usual_joined = settings.parts * np.quantile(sizes, 0.75) * settings.joins
+        # The rare joined pair that would need wider rows than these is drawn again.
+        self.limit = min(packing.width_for(max(sizes.max(), usual_joined)), settings.max_length)
+        self._first = self._epoch(0)
+
+    @property
+    def most_steps(self) -> int:
+        """A little more than the budget allows; epochs differ slightly in how well they pack."""
+        epochs = self._settings.max_tokens / sum(plan.target_tokens for plan in self._first)
+        return math.ceil(epochs * (1.02 * len(self._first) + 1))
+
+    @property
+    def usual_steps(self) -> int:
+        per_step = np.mean([plan.target_tokens for plan in self._first])
+        return math.ceil(self._settings.max_tokens / per_step)
+
+    @property
+    def padding(self) -> float:
+        """The share of target positions that hold no token."""
+        positions = sum(plan.height * plan.width for plan in self._first)
+        return 1 - sum(plan.target_tokens for plan in self._first) / positions
+
+    def plans(self) -> Iterator[Plan]:
+        """Ends before the batch that would pass the budget, unless that is the first."""
+        later = itertools.chain.from_iterable(map(self._epoch, itertools.count(1)))
+        for step, plan in enumerate(itertools.chain(self._first, later)):
+            spent = self._spent[step] + plan.target_tokens
+            if step and spent > self._settings.max_tokens:
+                return
+            if step + 1 == len(self._spent):
+                self._spent.append(spent)
+            yield plan
+
+    def spent(self, steps: int) -> int:
+        """The target tokens in the first `steps` batches."""
+        if steps >= len(self._spent):
+            next(itertools.islice(self.plans(), steps, None), None)
+        return self._spent[steps]
+
+    def _epoch(self, number: int) -> list[Plan]:
+        settings = self._settings
+        rng = np.random.default_rng([settings.seed, number])
+        sources = noise.apply(rng, self._corpus.sources, settings)
+        corpus = dataclasses.replace(self._corpus, sources=sources)
+        pool = corpus.pool()
+        examples = samplers.draw_examples(rng, pool, settings, self.limit)
+        used = examples >= 0
+        if settings.joins and not used[:, 1].any() and (number == 0 or not len(examples)):
+            raise samplers.nothing_to_join(settings, corpus.continued.any())
+        parts = used.sum(axis=1)
+        closers = parts[:, None] if settings.separate else 1
+        sizes = (pool.lengths[examples] * used[..., None]).sum(axis=1) + closers
+
+        plans = []
+        for width, rows in packing.pack(sizes, parts, settings.batch_tokens):
+            height = max(settings.batch_tokens // width, 1)
+            for share in np.array_split(rng.permutation(len(rows)), math.ceil(len(rows) / height)):
+                taken = [rows[row] for row in share]
+                tokens = sizes[list(itertools.chain.from_iterable(taken)), 1].sum()
+                plans.append(Plan(corpus, examples, taken, height, width, int(tokens)))
+        return [plans[index] for index in rng.permutation(len(plans))]

@@ -1,0 +1,142 @@
+"""The loss and one update, as pure functions."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from mixseq.translation import joining
+from mixseq.translation.epochs import Batch
+from mixseq.translation.optimizers import Optimizer
+from mixseq.translation.ragged import PAD
+from mixseq.translation.transformer import Dropout, Params, Transformer
+
+
+class Knobs(NamedTuple):
+    """Settings that are arrays to the compiler, so that a sweep over them compiles once."""
+
+    dropout: Any
+    label_smoothing: Any
+    weight_decay: Any
+    average: Any
+    separate: Any
+    seed: Any
+
+
+class State(NamedTuple):
+    step: Any
+    params: Params
+    moments: optax.OptState
+    averaged: Params
+    best: Params  # `averaged` as it was at the best review.
+    best_bleu: Any
+    best_step: Any
+    stale_reviews: Any
+
+
+def smoothed_cross_entropy(
+    states: jax.Array, embedding: jax.Array, targets: jax.Array, smoothing: Any, dtype: Any
+) -> jax.Array:
+    """logsumexp(z) - (1 - smoothing) z[target] - smoothing mean(z), for z = embedding @ state.
+
+    The last two terms are linear in the embedding, so only the first needs the logits.
+
+    Args:
+      states: [tokens, width].
+      embedding: [pieces, width].
+      targets: [tokens].
+      smoothing: the probability that is spread evenly over the pieces (Szegedy et al. 2016).
+      dtype: of the large product.
+    """
+    chex.assert_rank([states, embedding, targets], [2, 2, 1])
+    logits = (states.astype(dtype) @ embedding.astype(dtype).T).astype(jnp.float32)
+    wanted = (1 - smoothing) * embedding[targets] + smoothing * embedding.mean(axis=0)
+    return jax.nn.logsumexp(logits, axis=-1) - jnp.sum(states * wanted, axis=-1)
+
+
+def averaging_weight(step: jax.Array, age: Any) -> jax.Array:
+    """The weight of the newest checkpoint in an average whose mean age is `age * (step - 1)`.
+
+    This is the polynomial-decay averaging of Shamir and Zhang 2013.
+    """
+    return (1 - age) / (1 - age + age * (step - 1))
+
+
+def rows(batch: Batch, separate: Any = True) -> tuple[jax.Array, jax.Array]:
+    """Joins both sides by the same indices, into source and target [rows, width]."""
+    join = jax.vmap(
+        functools.partial(joining.join, width=batch.sources.shape[-1], separate=separate)
+    )
+    return (
+        join(batch.sources, batch.source_lengths, batch.joined),
+        join(batch.targets, batch.target_lengths, batch.joined),
+    )
+
+
+def initial_state(params: Params, optimizer: Optimizer) -> State:
+    zero, shapes = np.int32(0), jax.eval_shape(optimizer(0.0, 0.0).init, params)
+    moments = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    return State(zero, params, moments, params, params, np.float32(-1), zero, zero)
+
+
+def update(
+    knobs: Knobs,
+    state: State,
+    inputs: tuple[Batch, Any],
+    *,
+    model: Transformer,
+    optimizer: Optimizer,
+    slices: int,
+) -> tuple[State, dict[str, jax.Array]]:
+    """One step at the given rate, on the mean loss of a batch's target tokens."""
+    batch, learning_rate = inputs
+    source, target = rows(batch, knobs.separate)
+    tokens = jnp.sum(target != PAD)
+    dropout = Dropout(knobs.dropout, knobs.seed).fold(state.step)
+
+    def loss_of(params: Params, source: jax.Array, target: jax.Array, index: Any) -> jax.Array:
+        states: Any = model.apply({"params": params}, source, target, dropout.fold(index))
+        losses = smoothed_cross_entropy(
+            states.reshape(target.size, -1),
+            params["embedding"],
+            target.ravel(),
+            knobs.label_smoothing,
+            model.dtype,
+        )
+        return jnp.sum(losses, where=target.ravel() != PAD) / tokens
+
+    loss, gradient = _accumulate(jax.value_and_grad(loss_of), state.params, source, target, slices)
+    gradient, _ = optax.clip_by_global_norm(1.0).update(gradient, optax.EmptyState())
+    descent = optimizer(learning_rate, knobs.weight_decay)
+    changes, moments = descent.update(gradient, state.moments, state.params)
+    params, step = optax.apply_updates(state.params, changes), state.step + 1
+    averaged = optax.incremental_update(
+        params, state.averaged, averaging_weight(step, knobs.average)
+    )
+    state = state._replace(step=step, params=params, moments=moments, averaged=averaged)
+    return state, {"loss": loss, "learning_rate": learning_rate}
+
+
+def _accumulate(
+    function: Callable[..., Any], params: Params, source: jax.Array, target: jax.Array, slices: int
+) -> Any:
+    """Sums `function(params, source, target, index)` over slices of the rows."""
+    slices = min(slices, len(source))
+    if slices == 1:
+        return function(params, source, target, 0)
+
+    def sliced(side: jax.Array) -> jax.Array:
+        # Rows are dealt out in turn, so that each slice has a share on every device.
+        side = jnp.pad(side, [(0, -len(side) % slices), (0, 0)], constant_values=PAD)
+        return side.reshape(-1, slices, side.shape[1]).swapaxes(0, 1)
+
+    def add(total: Any, inputs: Any) -> tuple[Any, None]:
+        return jax.tree.map(jnp.add, total, function(params, *inputs)), None
+
+    zero = jnp.zeros(()), jax.tree.map(jnp.zeros_like, params)
+    return jax.lax.scan(add, zero, (sliced(source), sliced(target), jnp.arange(slices)))[0]

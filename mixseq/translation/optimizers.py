@@ -1,0 +1,85 @@
+"""Optimisers and schedules. `Training` takes a user's own function for either."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from mixseq.translation.transformer import Params
+
+Optimizer = Callable[[Any, Any], optax.GradientTransformation]
+
+
+def adamw(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
+    return _descend(_scale_by_adam(), learning_rate, weight_decay)
+
+
+def muon(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
+    """Orthogonalised momentum for the layers' matrices, and Adam for the rest (Jordan et al. 2024).
+
+    Updates are scaled to the size of Adam's, so that one rate serves both (Liu et al. 2025).
+    """
+
+    def kinds(params: Params) -> Any:
+        return jax.tree.map_with_path(
+            lambda path, _: "kernel" if path[-1].key == "kernel" else "other", params
+        )
+
+    kernels = optax.chain(optax.trace(0.95, nesterov=True), optax.stateless(_orthogonalize_each))
+    direction = optax.multi_transform({"kernel": kernels, "other": _scale_by_adam()}, kinds)
+    return _descend(direction, learning_rate, weight_decay)
+
+
+def orthogonalize(matrix: jax.Array) -> jax.Array:
+    """Roughly U V', for a wide `matrix` = U S V', by five quintic Newton-Schulz steps."""
+    x = matrix / (jnp.linalg.norm(matrix) + 1e-12)
+    for _ in range(5):
+        gram = x @ x.T
+        x = 3.4445 * x + (-4.7750 * gram + 2.0315 * gram @ gram) @ x
+    return x
+
+
+def _orthogonalize_each(momenta: Params, _: Params) -> Params:
+    """Matrices of one shape go together; `optax.contrib.muon` runs a loop of its own for each."""
+    leaves, tree = jax.tree.flatten(momenta)
+    for rows, columns in sorted({leaf.shape for leaf in leaves}):
+        places = [i for i, leaf in enumerate(leaves) if leaf.shape == (rows, columns)]
+        stack = jnp.stack([leaves[i] for i in places])
+        each = jax.vmap(orthogonalize)
+        stack = each(stack) if rows <= columns else each(stack.mT).mT
+        for i, matrix in zip(places, 0.2 * max(rows, columns) ** 0.5 * stack):
+            leaves[i] = matrix
+    return tree.unflatten(leaves)
+
+
+def _scale_by_adam() -> optax.GradientTransformation:
+    return optax.scale_by_adam(b2=0.98)
+
+
+def _descend(
+    direction: optax.GradientTransformation, learning_rate: Any, weight_decay: Any
+) -> optax.GradientTransformation:
+    def matrices(params: Params) -> Any:
+        return jax.tree.map(lambda leaf: leaf.ndim > 1, params)
+
+    decay = optax.add_decayed_weights(weight_decay, matrices)
+    return optax.chain(direction, decay, optax.scale(-learning_rate))
+
+
+def linear(step: int, warmup: int, progress: float) -> float:
+    """The share of the peak rate: up over `warmup` steps, and down to 0 with the budget."""
+    return min(step / warmup, 1) * (1 - progress)
+
+
+def inverse_sqrt(step: int, warmup: int, progress: float) -> float:
+    """min(step / warmup, sqrt(warmup / step)), as in Vaswani et al. 2017."""
+    return min(step / warmup, (warmup / step) ** 0.5)
+
+
+SCHEDULES: dict[Any, Callable[[int, int, float], float]] = {
+    "linear": linear,
+    "inverse_sqrt": inverse_sqrt,
+}
+OPTIMIZERS: dict[Any, Optimizer] = {"muon": muon, "adamw": adamw}

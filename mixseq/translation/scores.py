@@ -1,0 +1,94 @@
+"""BLEU and chrF, from sacrebleu."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import regex
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
+
+from mixseq.translation.settings import Scoring
+from slotmix.errors import InputError
+
+_HAN = regex.compile(r"\p{Han}")
+_OTHER_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+
+
+def evaluate(
+    references: Sequence[str],
+    translations: Sequence[str],
+    against: Sequence[str] | None = None,
+    scoring: Scoring = Scoring(),
+) -> dict[str, Any]:
+    """Corpus BLEU and chrF with their signatures.
+
+    `against` is a second system. It adds that system's scores, the differences, and their p-values
+    by a paired bootstrap of 1,000 resamples (Koehn 2004).
+    """
+    for name, system in (("predicted", translations), ("against", against)):
+        if system is not None and len(system) != len(references):
+            raise InputError(
+                f"gold has {len(references)} sentences but {name} has {len(system)}; "
+                "they must be aligned"
+            )
+    if not any(text.strip() for text in references):
+        raise InputError("there are no gold sentences to score against")
+    metrics = {"bleu": _bleu(references, scoring), "chrf": CHRF(lowercase=scoring.lowercase)}
+    result: dict[str, Any] = {"sentences": len(references)}
+    for name, metric in metrics.items():
+        result[name] = metric.corpus_score(translations, [references]).score
+        result[f"{name}_signature"] = str(metric.get_signature())
+    if against is not None:
+        systems = [("against", against), ("predicted", translations)]
+        signatures, table = PairedTest(systems, metrics, [references], "bs", 1000)()
+        result["against"] = other = {}
+        for name, column in zip(metrics, signatures):
+            theirs, ours = (vars(row) for row in table[column])
+            # sacrebleu calls two identical systems significantly different.
+            tied = ours["score"] == theirs["score"]
+            other[name] = theirs["score"]
+            other[f"{name}_difference"] = ours["score"] - theirs["score"]
+            other[f"{name}_p_value"] = 1.0 if tied else float(ours["p_value"])
+            other[f"{name}_signature"] = str(signatures[column])
+    return result
+
+
+def bleu(references: Sequence[str], translations: Sequence[str], scoring: Scoring) -> float:
+    return _bleu(references, scoring).corpus_score(translations, [references]).score
+
+
+def bleu_by_length(
+    lengths: Sequence[int], references: Sequence[str], translations: Sequence[str], scoring: Scoring
+) -> list[dict[str, Any]]:
+    """BLEU in up to four bands of source length, each with about a quarter of the sentences."""
+    metric, sizes, bands = _bleu(references, scoring), np.array(lengths), []
+    edges = np.unique(np.quantile(sizes, [0.25, 0.5, 0.75, 1], method="lower"))
+    for above, longest in itertools.pairwise([-1, *edges.tolist()]):
+        chosen = np.flatnonzero((sizes > above) & (sizes <= longest))
+        score = metric.corpus_score(
+            [translations[i] for i in chosen], [[references[i] for i in chosen]]
+        )
+        shortest = int(sizes[chosen].min())
+        bands.append(
+            {
+                "shortest": shortest,
+                "longest": longest,
+                "sentences": len(chosen),
+                "bleu": score.score,
+            }
+        )
+    return bands
+
+
+def _bleu(references: Sequence[str], scoring: Scoring) -> BLEU:
+    tokenize = scoring.tokenize or _tokenizer_for("".join(references[:1000]))
+    return BLEU(lowercase=scoring.lowercase, tokenize=tokenize, force=True)
+
+
+def _tokenizer_for(text: str) -> str:
+    """13a splits at spaces, so it would score nearly any Chinese or Japanese text as 0."""
+    if len(_OTHER_UNSPACED.findall(text)) > len(text) / 10:
+        return "char"
+    return "zh" if len(_HAN.findall(text)) > len(text) / 5 else "13a"

@@ -1,0 +1,125 @@
+"""Cached beam search in fixed shapes.
+
+The cache is never reordered. Each hypothesis instead carries a mask of the places in it that are
+its own past, so a step copies nothing large, and the beams of a sentence share one source.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from mixseq.translation.ragged import BLANK, END, PAD, SEP
+from mixseq.translation.transformer import Memory, Params, Transformer
+
+IMPOSSIBLE = -1e9
+
+
+class Beams(NamedTuple):
+    """Hypotheses, best first. A finished one stays in its beam until a better one displaces it."""
+
+    tokens: jax.Array  # [batch, beam, steps]
+    log_prob: jax.Array  # [batch, beam], of the tokens that were not forced.
+    length: jax.Array  # [batch, beam], the number of those.
+    finished: jax.Array  # [batch, beam]
+    past: jax.Array  # [batch, beam, steps * beam], its places in the cache.
+
+
+def score(log_prob: Any, length: Any, length_penalty: Any) -> Any:
+    """log p / length^penalty."""
+    return log_prob / length.clip(1) ** length_penalty
+
+
+def beam_search(
+    params: Params,
+    source: jax.Array,
+    prefix: jax.Array,
+    limit: jax.Array,
+    length_penalty: Any,
+    *,
+    model: Transformer,
+    beam: int,
+) -> Beams:
+    """Searches until every hypothesis has ended, or for `steps`.
+
+    Args:
+      params: the model's.
+      source: one example a row, [batch, width].
+      prefix: tokens that the output must start with, then PAD, [batch, steps].
+      limit: the length at which a hypothesis is made to end, [batch].
+      length_penalty: see `score`.
+      model: the Transformer.
+      beam: how many hypotheses to keep.
+    """
+    (batch, steps), variables = prefix.shape, {"params": params}
+    memories: Any = model.apply(variables, source, method="encode")
+    source_mask = (source != PAD)[:, None]
+
+    def advance(carry: tuple[jax.Array, Beams, list[Memory]]) -> Any:
+        step, beams, caches = carry
+        last = jnp.where(step == 0, END, beams.tokens[..., step - 1])
+        places = step * beam + jnp.arange(beam)
+        beams = beams._replace(past=beams.past | (jnp.arange(steps * beam) == places[:, None]))
+        logits, caches = model.apply(
+            variables, last, step, caches, beams.past, memories, source_mask, method="extend"
+        )
+        candidates = _candidates(logits, beams, prefix[:, step, None], limit[:, None])
+        return step + 1, _select(beams, step, *candidates, length_penalty), caches
+
+    def unfinished(carry: tuple[jax.Array, Beams, list[Memory]]) -> jax.Array:
+        return (carry[0] < steps) & ~carry[1].finished.all()
+
+    start = Beams(
+        tokens=jnp.full((batch, beam, steps), PAD),
+        log_prob=jnp.full((batch, beam), IMPOSSIBLE, jnp.float32).at[:, 0].set(0),
+        length=jnp.zeros((batch, beam), jnp.int32),
+        finished=jnp.zeros((batch, beam), bool),
+        past=jnp.zeros((batch, beam, steps * beam), bool),
+    )
+    _, width, _, heads = model.shape
+    empty = jnp.zeros((batch, heads, steps * beam, width // heads))
+    caches = [(empty, empty)] * model.shape.layers
+    return jax.lax.while_loop(unfinished, advance, (jnp.int32(0), start, caches))[1]
+
+
+def _candidates(
+    logits: jax.Array, beams: Beams, forced: jax.Array, limit: jax.Array
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The best next tokens [batch, beam, beam], their log p, and whether they add to the length."""
+    batch, beam, pieces = logits.shape
+    ids = jnp.arange(pieces)
+    banned = (ids == PAD) | (ids == BLANK) | (ids == SEP)
+    banned |= (ids == END) & (beams.length == 0)[..., None]
+    top, tokens = jax.lax.top_k(jnp.where(banned, IMPOSSIBLE, logits).reshape(-1, pieces), beam)
+    total = jax.nn.logsumexp(logits, axis=-1)
+    gains, tokens = top.reshape(batch, beam, -1) - total[..., None], tokens.reshape(batch, beam, -1)
+
+    # A hypothesis that is finished, in its prefix or at its limit has one way to go on.
+    counted = ~beams.finished & (forced == PAD)
+    bound = (~counted | (beams.length + 1 >= limit))[..., None]
+    only_token = jnp.where(counted, END, forced)[..., None]
+    only_gain = jnp.where(counted, logits[..., END] - total, 0)[..., None]
+    only_gain = jnp.where(jnp.arange(beam) == 0, only_gain, IMPOSSIBLE)
+    return jnp.where(bound, only_token, tokens), jnp.where(bound, only_gain, gains), counted
+
+
+def _select(
+    beams: Beams,
+    step: jax.Array,
+    tokens: jax.Array,
+    gains: jax.Array,
+    counted: jax.Array,
+    length_penalty: Any,
+) -> Beams:
+    batch, beam, _ = tokens.shape
+    log_probs, length = beams.log_prob[..., None] + gains, beams.length + counted
+    scores = score(log_probs, length[..., None], length_penalty)
+    scores = jnp.where(log_probs > IMPOSSIBLE / 2, scores, -jnp.inf)
+    _, best = jax.lax.top_k(scores.reshape(batch, -1), beam)
+    chosen = jnp.arange(batch)[:, None], best // beam, best % beam
+    parents = jax.tree.map(lambda leaf: leaf[chosen[:2]], beams._replace(length=length))
+    return parents._replace(
+        tokens=parents.tokens.at[..., step].set(tokens[chosen]),
+        log_prob=log_probs[chosen],
+        finished=parents.finished | (tokens[chosen] == END),
+    )

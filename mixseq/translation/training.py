@@ -1,0 +1,202 @@
+"""From pairs of text to a translator and its scores."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mixseq.translation import attention, learning, optimizers, samplers, scores, transformer
+from mixseq.translation.epochs import Batch, Corpus, Stream
+from mixseq.translation.learning import State
+from mixseq.translation.pairs import Checked, PairLike, running_text
+from mixseq.translation.result import Result
+from mixseq.translation.settings import Training
+from mixseq.translation.translator import Translator
+from mixseq.translation.vocabulary import Vocabulary
+from slotmix import loop, trees
+from slotmix.errors import InputError
+from slotmix.run import Run
+from slotmix.sentence import Pair, Sentence
+
+STAGE = "translate"
+_SAMPLES = 12
+
+
+def train(
+    pairs: Iterable[PairLike],
+    dev: Iterable[PairLike] = (),
+    test: Iterable[PairLike] = (),
+    settings: Training = Training(),
+    *,
+    run: Run | None = None,
+) -> Result:
+    """Learns a vocabulary and a Transformer from pairs, with mixSeq as `settings` asks.
+
+    Args:
+      pairs: each is (source, target) or (source, target, document). A pair that is blank on a
+        side, or longer than `max_length`, is skipped and counted.
+      dev: picks the best checkpoint by BLEU, and stops the run once that levels off.
+      test: is scored once, at the end.
+      settings: of the whole run.
+      run: for checkpoints, a progress bar and a time limit. By default there are none.
+    """
+    run = run or Run()
+    given, dev_given, test_given = Checked(pairs), Checked(dev), Checked(test)
+    used, dev_pairs, test_pairs = list(given), list(dev_given), list(test_given)
+    if not used:
+        raise InputError("there are no training pairs with text on both sides")
+    if settings.mix == "context" and all(pair.document is None for pair in used):
+        raise samplers.nothing_to_join(settings, has_documents=False)
+    texts = [text for pair in used for text in pair[:2]]
+    vocabulary = Vocabulary.learn(texts, settings.vocabulary_size)
+    corpus = Corpus.encode(used, vocabulary, settings.max_length)
+    stream = Stream(corpus, settings)
+
+    model = transformer.Transformer(settings.shape, _dtype(settings), pieces=len(vocabulary))
+    untrained = Translator(
+        params=transformer.initial_params(model, settings.seed),
+        vocabulary=vocabulary,
+        shape=settings.shape,
+        longest=stream.limit,
+        ratio=len(corpus.targets.tokens) / len(corpus.sources.tokens),
+        reads_context=settings.mix == "context" and settings.joins and settings.separate,
+        search=settings,
+    )
+    state = _fit(model, untrained, stream, dev_pairs, settings, run)
+    if run.cut_short:  # The newest weights have not been reviewed. This review is not saved.
+        state, _ = _review(state, untrained, dev_pairs, settings)
+    translator = dataclasses.replace(untrained, params=trees.to_host(state.best))
+
+    history = run.history[STAGE]
+    summary = {
+        "task": "translate",
+        "finished": not run.cut_short,
+        "pairs": len(corpus.continued),
+        "skipped_empty": given.skipped,
+        "skipped_long": len(used) - len(corpus.continued),
+        "pieces": len(vocabulary),
+        "parameters": sum(leaf.size for leaf in jax.tree.leaves(translator.params)),
+        "steps": int(state.step),
+        "best_step": int(state.best_step),
+        "target_tokens": stream.spent(int(state.step)),
+        "train_seconds": history[-1]["seconds"],
+        "padding": round(stream.padding, 4),
+        "device": jax.devices()[0].device_kind,
+        "precision": jnp.dtype(model.dtype).name,
+    }
+    translations = {}
+    for name, held_out, reader in (("dev", dev_pairs, dev_given), ("test", test_pairs, test_given)):
+        if held_out:
+            translations[name] = translator.translate([pair.source for pair in held_out])
+            found = _assess(translator, held_out, translations[name], used, settings)
+            found["skipped_empty"] = reader.skipped
+            summary |= {f"{name}_{key}": value for key, value in found.items()}
+    shown = test_pairs or dev_pairs or used
+    samples = shown[:: math.ceil(len(shown) / _SAMPLES)]
+    outputs = translator.translate([pair.source for pair in samples])
+    summary["samples"] = [
+        {"source": pair.source, "reference": pair.target, "translation": output}
+        for pair, output in zip(samples, outputs)
+    ]
+    summary["attention"] = attention.study(translator, shown) or {}
+    return Result(translator, summary | {"settings": settings.as_dict()}, history, translations)
+
+
+def _fit(
+    model: transformer.Transformer,
+    untrained: Translator,
+    stream: Stream,
+    dev: Sequence[Pair],
+    settings: Training,
+    run: Run,
+) -> State:
+    schedule: Any = optimizers.SCHEDULES.get(settings.schedule, settings.schedule)
+    optimizer: Any = optimizers.OPTIMIZERS.get(settings.optimizer, settings.optimizer)
+    warmup = max(min(settings.warmup, stream.usual_steps // 5), 1)
+
+    def batches(start: int) -> Iterator[tuple[Batch, np.float32]]:
+        for step, plan in itertools.islice(enumerate(stream.plans()), start, None):
+            share = schedule(step + 1, warmup, stream.spent(step) / settings.max_tokens)
+            yield plan.batch(), np.float32(settings.learning_rate * share)
+
+    def review(state: State, step: int) -> tuple[State, dict[str, Any]]:
+        state, row = _review(state, untrained, dev, settings)
+        stop = 0 < settings.patience <= state.stale_reviews
+        return state, {**row, "target_tokens": stream.spent(step), "stop": stop}
+
+    rates = settings.dropout, settings.label_smoothing, settings.weight_decay, settings.average
+    knobs = learning.Knobs(
+        *map(np.float32, rates), np.bool_(settings.separate), np.uint32(settings.seed)
+    )
+    return loop.fit(
+        loop.bind(
+            learning.update, knobs, model=model, optimizer=optimizer, slices=_slices(settings)
+        ),
+        learning.initial_state(untrained.params, optimizer),
+        batches,
+        steps=stream.most_steps,
+        run=run,
+        stage=STAGE,
+        log_every=min(math.ceil(stream.usual_steps / 50), 100),
+        review=review,
+        review_every=math.ceil(1.01 * stream.usual_steps / settings.reviews),
+    )
+
+
+def _review(
+    state: State, untrained: Translator, dev: Sequence[Pair], settings: Training
+) -> tuple[State, dict[str, float]]:
+    """Keeps the averaged weights if they are the best on dev so far, or if there is no dev."""
+    row, bleu = {}, np.float32(0)
+    if dev:
+        translator = dataclasses.replace(untrained, params=trees.to_host(state.averaged))
+        outputs = translator.translate([pair.source for pair in dev])
+        row["dev_bleu"] = scores.bleu([pair.target for pair in dev], outputs, settings)
+        bleu = np.float32(row["dev_bleu"])
+    if bleu < state.best_bleu:
+        return state._replace(stale_reviews=np.int32(int(state.stale_reviews) + 1)), row
+    best, step = trees.to_host((state.averaged, state.step))
+    return state._replace(best=best, best_bleu=bleu, best_step=step, stale_reviews=np.int32(0)), row
+
+
+def _assess(
+    translator: Translator,
+    pairs: Sequence[Pair],
+    translations: Sequence[str],
+    training: Sequence[Pair],
+    settings: Training,
+) -> dict[str, Any]:
+    sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
+    found = scores.evaluate(references, translations, scoring=settings)
+    copied = scores.evaluate(references, sources, scoring=settings)
+    seen = {tuple(pair.source.split()) for pair in training}
+    lengths = [len(Sentence.from_text(source)) for source in sources]
+    found |= {
+        "copy_bleu": copied["bleu"],
+        "copy_chrf": copied["chrf"],
+        "sources_in_train": sum(tuple(source.split()) in seen for source in sources),
+        "bleu_by_length": scores.bleu_by_length(lengths, references, translations, settings),
+    }
+    if translator.reads_context and any(pair.document is not None for pair in pairs):
+        lines, places = running_text((pair.source, pair.document) for pair in pairs)
+        outputs = translator.translate(lines, context=True)
+        outputs = [outputs[place] for place in places]
+        found["bleu_with_context"] = scores.bleu(references, outputs, settings)
+    return found
+
+
+def _dtype(settings: Training) -> Any:
+    device = jax.devices()[0]
+    major = str(getattr(device, "compute_capability", "")).split(".")[0]
+    native = device.platform == "tpu" or (major.isdigit() and int(major) >= 8)
+    return getattr(jnp, settings.precision or ("bfloat16" if native else "float32"))
+
+
+def _slices(settings: Training) -> int:
+    positions = (512 if jax.default_backend() == "cpu" else 8192) * jax.local_device_count()
+    return settings.accumulate or math.ceil(settings.batch_tokens / positions)

@@ -1,0 +1,191 @@
+"""A trained model: text in, text out."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+import regex
+from flax import traverse_util
+
+from mixseq.translation import packing
+from mixseq.translation import search as search_lib
+from mixseq.translation.ragged import END, PAD, SEP
+from mixseq.translation.settings import Search, Shape
+from mixseq.translation.transformer import Params, Transformer
+from mixseq.translation.vocabulary import Vocabulary
+from slotmix import storage
+from slotmix.errors import InputError
+
+_NARROWEST = 32
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W*$")
+_beam_search = jax.jit(search_lib.beam_search, static_argnames=("model", "beam"))
+
+
+class Candidate(NamedTuple):
+    """A translation, and its log probability after the length penalty."""
+
+    text: str
+    score: float
+
+
+class _Request(NamedTuple):
+    source: list[int]
+    prefix: list[int]
+    limit: int
+
+
+class _Found(NamedTuple):
+    tokens: list[int]
+    score: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Translator:
+    """A Transformer with its vocabulary.
+
+    Attributes:
+      longest: the most source tokens that it was trained to read at once.
+      ratio: target tokens per source token in training.
+      reads_context: whether it was trained on consecutive sentences with a separator.
+      search: the search of its training run, and the default.
+    """
+
+    params: Params = dataclasses.field(repr=False)
+    vocabulary: Vocabulary = dataclasses.field(repr=False)
+    shape: Shape
+    longest: int
+    ratio: float
+    reads_context: bool
+    search: Search
+
+    @property
+    def model(self) -> Transformer:
+        return Transformer(self.shape, pieces=len(self.vocabulary))
+
+    def translate(
+        self, texts: Sequence[str], search: Search | None = None, *, context: bool = False
+    ) -> list[str]:
+        """The best translation of each text. See `candidates`."""
+        return [found[0].text for found in self.candidates(texts, search, context=context)]
+
+    def candidates(
+        self, texts: Sequence[str], search: Search | None = None, *, context: bool = False
+    ) -> list[list[Candidate]]:
+        """Up to `search.beam` different translations of each text, best first.
+
+        A blank text gives a blank one. A text longer than `longest` is translated in parts.
+        With `context`, texts are running sentences, and a blank one ends a document. Each is then
+        translated again, after the previous sentence and the first translation of that.
+        """
+        if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+            raise InputError("expected a list of texts to translate")
+        if context and not self.reads_context:
+            raise InputError("--context needs a model trained with --mix=context and <sep>")
+        search = search or self.search
+        parted = [list(self._parts(tokens)) for tokens in self.vocabulary.encode(texts)]
+        sources = list(itertools.chain.from_iterable(parts or [[]] for parts in parted))
+        found = self._search({i: self._request(s) for i, s in enumerate(sources) if s}, search)
+        if context:
+            again = {
+                i: self._request(source, [*before, SEP], [*found[i - 1][0].tokens, SEP])
+                for i, (before, source) in enumerate(itertools.pairwise(sources), 1)
+                if before and source and len(before) + len(source) + 2 <= self.longest
+            }
+            found |= self._search(again, search)
+        results = (found.get(i, [_Found([], 0.0)]) for i in range(len(sources)))
+        return [self._merge([next(results) for _ in parts or [[]]]) for parts in parted]
+
+    def save(self, folder: storage.PathLike) -> None:
+        arrays = traverse_util.flatten_dict({"params": self.params}, sep="/")
+        arrays["vocabulary"] = np.frombuffer(self.vocabulary.serialized, np.uint8)
+        search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
+        facts = {name: getattr(self, name) for name in ("longest", "ratio", "reads_context")}
+        storage.save_model(
+            folder, "translate", arrays, shape=self.shape, search=search, facts=facts
+        )
+
+    @classmethod
+    def load(cls, folder: storage.PathLike) -> Self:
+        arrays, about = storage.load_model(folder, "translate")
+        return cls(
+            params=traverse_util.unflatten_dict(arrays, sep="/")["params"],
+            vocabulary=Vocabulary(arrays["vocabulary"].tobytes()),
+            shape=Shape(*about["shape"]),
+            search=Search(**about["search"]),
+            **about["facts"],
+        )
+
+    def _parts(self, tokens: list[int]) -> Iterator[list[int]]:
+        """Cuts an overlong text into sentences, and an overlong sentence between words."""
+        start, room = 0, self.longest - 1
+        pieces = self.vocabulary.spell(tokens) if len(tokens) > room else []
+        while start < len(tokens):
+            end = start + room
+            cuts = range(start + 1, min(end + 1, len(pieces)))
+            words = [cut for cut in cuts if pieces[cut].startswith("▁")]
+            stops = [cut for cut in words or cuts if _SENTENCE_END.search(pieces[cut - 1])]
+            if stops or (words and end < len(tokens)):
+                end = stops[0] if stops else words[-1]
+            yield tokens[start:end]
+            start = end
+
+    def _request(
+        self, source: list[int], before: Sequence[int] = (), prefix: Sequence[int] = ()
+    ) -> _Request:
+        limit = math.ceil(2 * max(self.ratio, 1) * len(source)) + 10
+        return _Request([*before, *source, END], list(prefix), limit)
+
+    def _search(self, requests: dict[int, _Request], search: Search) -> dict[int, list[_Found]]:
+        """Searches in batches of like length. What does not end in its width gets twice as much."""
+        waiting: dict[int, list[int]] = {}
+        for key, (source, prefix, limit) in requests.items():
+            likely = max(len(source), len(prefix) + 0.5 * limit)
+            waiting.setdefault(packing.width_for(likely, _NARROWEST), []).append(key)
+        params, found = jax.device_put(self.params), {}
+        positions = 1024 if jax.default_backend() == "cpu" else 8192
+        while waiting:
+            width = min(waiting)
+            keys = sorted(waiting.pop(width), key=lambda key: len(requests[key].source))
+            height = max(positions // width, 1)
+            for start in range(0, len(keys), height):
+                batch = keys[start : start + height]
+                arrays = _arrays([requests[key] for key in batch], height, width)
+                beams = _beam_search(
+                    params, *arrays, search.length_penalty, model=self.model, beam=search.beam
+                )
+                for key, *row in zip(batch, *jax.device_get(beams[:4])):
+                    if row[-1].all():
+                        found[key] = _unpack(*row[:-1], len(requests[key].prefix), search)
+                    else:
+                        waiting.setdefault(2 * width, []).append(key)
+        return found
+
+    def _merge(self, parts: list[list[_Found]]) -> list[Candidate]:
+        """Joins the nth best of each part of a text. Different pieces may spell the same text."""
+        scores: dict[str, float] = {}
+        for rank in zip(*parts):
+            text = self.vocabulary.decode([token for part in rank for token in part.tokens])
+            scores.setdefault(text, sum(part.score for part in rank) / len(rank))
+        return [Candidate(*item) for item in scores.items()]
+
+
+def _arrays(requests: list[_Request], height: int, width: int) -> list[np.ndarray]:
+    source, prefix = np.full((2, height, width), PAD, np.int32)
+    limit = np.zeros(height, np.int32)  # So a spare row ends at once.
+    for row, request in enumerate(requests):
+        source[row, : len(request.source)] = request.source
+        prefix[row, : len(request.prefix)] = request.prefix
+        limit[row] = request.limit
+    return [source, prefix, limit]
+
+
+def _unpack(tokens: Any, log_prob: Any, length: Any, skip: int, search: Search) -> list[_Found]:
+    scores = search_lib.score(log_prob, length, search.length_penalty).tolist()
+    return [
+        _Found(row[skip : skip + size - 1], score)
+        for row, size, score in zip(tokens.tolist(), length.tolist(), scores)
+    ]
