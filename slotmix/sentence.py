@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -17,6 +18,8 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar
 _LETTER = rf"[\w--{_UNSPACED}]"  # Unlike `re`, `regex` counts combining marks in \w.
 _WORD = rf"{_LETTER}+(?:(?:['’&-]|(?<=\d)[.,:/](?=\d)){_LETTER}+)*"
 _TOKEN = regex.compile(rf"{_WORD}|(?=[^\s\p{{Cf}}\p{{Cc}}])\X", regex.VERSION1)
+# The same tokens for ASCII text, found twice as fast.
+_ASCII_TOKEN = re.compile(r"\w++(?:['&-]\w++|[.,:/](?<=\d.)(?=\d)\w++)*+|[!-~]", re.ASCII)
 _IS_UNSPACED = regex.compile(rf"{_UNSPACED}|[\u3000-\u303f\uff00-\uff65]")
 
 
@@ -41,7 +44,8 @@ class Sentence:
     @classmethod
     def from_text(cls, text: str, **fields: Any) -> Self:
         """Tokenises raw text into words, punctuation, and characters of unspaced scripts."""
-        return cls(text, tuple([token.span() for token in _TOKEN.finditer(text)]), **fields)
+        tokens = (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text)
+        return cls(text, tuple([token.span() for token in tokens]), **fields)
 
     @classmethod
     def from_tokens(
