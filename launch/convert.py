@@ -21,6 +21,7 @@ class Conversion(Settings):
     )
     output: str = setting(REQUIRED, "Its extension gives the format.", writes=True)
     output_target: str | None = setting(None, "Gets the translations, a line each.", writes=True)
+    split_documents: bool = setting(False, "Write a record for each sentence of a long text.")
     holds: str | None = setting(
         None,
         "What the input holds, where that is not plain.",
@@ -41,6 +42,8 @@ def convert(job: Conversion, reading: Reading, writing: Writing) -> dict[str, in
         written = formats.write_pairs(job.output, pairs, job.output_target, writing)
         return {**dataclasses.asdict(written), "skipped": pairs.skipped}
     sentences = formats.read_sentences(job.input, reading)
+    if job.split_documents:
+        sentences = [part for text in sentences for part in formats.split_document(text)]
     written = formats.write_sentences(job.output, sentences, writing)
     labelled = [sentence.spans for sentence in sentences if sentence.spans is not None]
     counts = {"labelled": len(labelled), "spans": sum(map(len, labelled))}

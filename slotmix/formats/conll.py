@@ -30,13 +30,12 @@ class _Layout(NamedTuple):
 
 def recognises(head: Sequence[str]) -> bool:
     """Whether the first lines of a file are plainly tagged columns."""
-    rows = [_cells(line) for line in head if line.strip() and not line.startswith("#")]
-    if rows and rows[0][0] == "-DOCSTART-":
+    if head[0].startswith("-DOCSTART-"):
         return True
-    layout = _layout(head, Reading(), "")
+    rows, layout = _sample(head), _layout(head, Reading(), "")
     if layout.tag is None or not layout.evident:
         return False
-    tag = layout.tag
+    tag, rows = layout.tag, rows[bool(layout.header) :]
     found = [row[tag] for row in rows if len(row) == layout.width and tags.is_tag(row[tag])]
     # A table of utterances and their tags has a few rows with a single tag.
     return len(found) >= 0.8 * len(rows) and sum(" " in cell for cell in found) < len(found) / 2
@@ -67,7 +66,7 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sen
 
     for number, line in enumerate(source.lines(), 1):
         cells = line.split("\t" if tabbed else " ")
-        if len(cells) != width or not cells[-1] or line[0] in "#- \t" or indexed or header:
+        if len(cells) != width or "" in cells or line[0] in "#- \t" or indexed or header:
             # Anything but a plain row.
             if not line.strip(" \t") or line.startswith("-DOCSTART-"):
                 if tokens:
@@ -81,7 +80,7 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sen
                 if field := _FIELD.fullmatch(line.rstrip("\t")):
                     fields[_RENAMED.get(field[1], field[1])] = field[2]
                 continue
-            cells = _fit(line, layout, tag_at, f"{source.name}:{number}")
+            cells = _fit(line, layout, tabbed, tag_at is not None, f"{source.name}:{number}")
             if indexed and not cells[0].isdigit() and _INDEX.fullmatch(cells[0]):
                 continue  # CoNLL-U repeats a contraction's words in the rows after it.
         if not tokens:
@@ -127,19 +126,20 @@ def _comments(sentence: Sentence) -> Iterator[str]:
 
 
 def _cells(line: str) -> list[str]:
-    """Only tabs and ASCII spaces part columns: U+3000 and U+00A0 are tokens."""
+    """Only runs of tabs or of ASCII spaces part columns: U+3000 and U+00A0 are tokens."""
     line = line.rstrip(" \t")
     if "\t" in line:
-        return [cell.strip(" ") for cell in line.split("\t")]
+        first, *others = (cell.strip(" ") for cell in line.split("\t"))
+        return [first, *filter(None, others)]
     return [cell for cell in line.split(" ") if cell]
 
 
 def _sample(head: Sequence[str]) -> list[list[str]]:
-    lines = [line[:10_000] for line in head if not line.startswith("-DOCSTART-")]
-    rows = [_cells(line) for line in lines if line.strip(" \t") and line[0] != "#"]
-    return rows or [
-        _cells(line) for line in lines if line.startswith("#") and not _FIELD.match(line)
-    ]
+    """The first rows, but for any that might be comments."""
+    lines = [line[:10_000] for line in head if line.strip(" \t")]
+    lines = [line for line in lines if not (line.startswith("-DOCSTART-") or _FIELD.match(line))]
+    sure = [line for line in lines if line[0] != "#" or "\t" in line.rstrip("\t")]
+    return [cells for line in sure or lines if (cells := _cells(line))]
 
 
 def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
@@ -201,21 +201,21 @@ def _is_comment(line: str, layout: _Layout, tabbed: bool, within: bool) -> bool:
     return not has_tag and not within and (len(cells) != layout.width or layout.evident and spaced)
 
 
-def _fit(line: str, layout: _Layout, tag_at: int | None, origin: str) -> list[str]:
+def _fit(line: str, layout: _Layout, tabbed: bool, tagged: bool, origin: str) -> list[str]:
     """The cells of a row that does not split cleanly into the file's columns."""
     width, cells = layout.width, _cells(line)
-    if width == 1:
-        if "\t" not in line.strip("\t") or len(cells) == 1:
-            return [line.strip("\t")]
-    elif "\t" not in line.rstrip("\t") and layout.token == 0:
-        if len(cells) == width - 1 and line[0] == " ":
-            return [" ", *cells]  # The token is a space.
-        if len(cells) > width == 2:
-            return [" ".join(cells[:-1]), cells[-1]]
-    elif len(cells) > width and len(filled := [cell for cell in cells if cell]) == width:
-        return filled  # Lined up with runs of tabs.
-    needed = max(layout.token, tag_at or 0)
-    if len(cells) == width or (needed < len(cells) < width and needed < width - 1):
+    if width == 1 and "\t" not in line.strip("\t"):
+        return [line.strip("\t")]
+    if "\t" not in line.rstrip("\t") and layout.token == 0:
+        if tabbed and not tags.is_tag(cells[-1]):
+            cells = [" ".join(cells)]
+        elif len(cells) == width - 1 and line[0] == " ":
+            cells = [" ", *cells]  # The token is a space.
+        elif len(cells) > width == 2:
+            cells = [" ".join(cells[:-1]), cells[-1]]
+    # Columns after those that are read may be missing.
+    needed = max(layout.token, layout.tag or 0) if tagged else layout.token
+    if needed < len(cells) <= width or (needed < len(cells) and layout.tag and not tagged):
         return cells
     raise InputError(
         f"{origin}: the row has {len(cells)} columns but the others have {width}; correct it"

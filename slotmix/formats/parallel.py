@@ -106,8 +106,11 @@ def is_parallel_table(kind: str, source: files.Source, reading: Reading) -> bool
 
 def _is_prose(cells: Sequence[str]) -> bool:
     """Unlike a column of ids, intents or tags."""
-    worded = [c for c in cells if not (c.isascii() and re.fullmatch(r"[\w.#/-]*_[\w.#/-]*|\d*", c))]
-    return 2 * len(set(worded)) > len(cells) and not any(map(tags.is_tag, cells[0].split()[:1]))
+    if tags.are_tags(cells):
+        return False
+    phrases = sum(" " in cell.strip() for cell in cells)
+    words = {cell for cell in cells if not re.search(r"_|^\W*\d*$|^\w*\d+$", cell[:100])}
+    return 2 * max(phrases, len(words)) > len(cells)
 
 
 def is_parallel_json(source: files.Source) -> bool:
@@ -145,7 +148,11 @@ def read_json(source: files.Source, reading: Reading) -> Iterator[Pair]:
         record = {**value, **inner}
         if not keys:
             names = list(record)
-            texts = [i for i, k in enumerate(names) if isinstance((inner or record).get(k), str)]
+            texts = [
+                i
+                for i, k in enumerate(names)
+                if isinstance((inner or record).get(k, 0), str | None)
+            ]
             keys = [None if i is None else names[i] for i in _sides(origin, names, texts, reading)]
             named = reading.source_column or reading.target_column
             guessed = not named and columns.named(names, columns.TARGET) is None
@@ -184,7 +191,7 @@ def _sides(
         ours = free.pop(0) if ours is None else ours
         theirs = free.pop(0) if theirs is None else theirs
     if len(names) == 1:
-        raise InputError(f"{origin}: has one column; give the file of translations too")
+        raise InputError(f"{origin}: holds one side only; a pair needs its translation too")
     if ours is None or theirs is None or ours == theirs:
         raise InputError(
             f"{origin}: cannot tell the source and the target among {columns.listed(names)}; "

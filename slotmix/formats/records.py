@@ -97,7 +97,8 @@ def marks(items: Any, text: str, origin: str) -> list[Mark]:
             )
         kinds = label if isinstance(label, list) and label else [label]
         names = [str(kind).strip() if type(kind) in (str, int) else "" for kind in kinds]
-        if type(start) is not int or type(end) is not int or not all(names):
+        start, end = _offset(start), _offset(end)
+        if start is None or end is None or not all(names):
             raise InputError(f"{origin}: {item!r:.80} is not a span with a start, end and label")
         quoted = item.get("text") if isinstance(item, dict) else None
         if isinstance(quoted, str) and _letters(quoted) != _letters(text[start:end]):
@@ -241,6 +242,12 @@ def _label_keys(
         if nested and (asked or name in _MARKS) and (not mark_key or not record[mark_key]):
             mark_key = name
     return tag_key, mark_key
+
+
+def _offset(value: Any) -> int | None:
+    """A spreadsheet or pandas may have made 4 into "4" or 4.0."""
+    whole = re.fullmatch(r"([0-9]{1,12})(\.0*)?", str(value))
+    return int(whole[1]) if whole else None
 
 
 def _is_flat(value: Any) -> bool:

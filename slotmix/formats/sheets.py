@@ -30,9 +30,11 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> I
     if not sample:
         return
     text_at = _text_column(source.name, header, sample, reading)
-    tags_at = _tag_column(source.name, header or sample[0], sample, text_at, reading)
     ours = header is not None and header[-2:] == _OWN_COLUMNS
-    names = _names(header, width)
+    tags_at = (
+        None if ours else _tag_column(source.name, header or sample[0], sample, text_at, reading)
+    )
+    names = _names(_unescaped(header) if header and ours else header, width)
     others = [i for i in range(width - 2 * ours) if i not in (text_at, tags_at)]
     known = [] if tags_at is None else " ".join(row[tags_at] for row in sample).split()
     spellings = tags.Spellings(known, reading)
@@ -42,10 +44,7 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> I
             if width == 1:  # Elsewhere a blank row is layout, and not a record.
                 yield Sentence("", (), origin=origin)
             continue
-        if ours:
-            cells = [
-                cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells
-            ]
+        cells = _unescaped(cells) if ours else cells
         text = offsets.check_size(cells[text_at], origin)
         meta = {names[i]: cells[i].strip() for i in others if cells[i].strip()}
         if tags_at is not None:
@@ -80,6 +79,10 @@ def write(kind: str, sink: files.Sink, sentences: Iterable[Sentence], writing: W
     files.put_lines(sink, (line(row(sentence)) for sentence in sentences))
 
 
+def _unescaped(cells: list[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+
+
 def _text_column(
     name: str, header: list[str] | None, sample: list[list[str]], reading: Reading
 ) -> int:
@@ -90,18 +93,18 @@ def _text_column(
         return found
     cells = list(zip(*sample))
     filled = [i for i, column in enumerate(cells) if "".join(column).strip()]
-    if len(filled) == 1:
+    if len(filled) == 1 and columns.named([names[filled[0]]], ["id", *columns.INTENT]) is None:
         return filled[0]
     prose = [
         i
         for i in filled
         if 2 * sum(" " in cell.strip() for cell in cells[i]) > len(sample)
-        and not _holds_tags(cells[i])
+        and not tags.are_tags(cells[i])
     ]
     # A first row is data, and not a header of unknown names, if it resembles the rows below.
     is_data = header or reading.header is False
     is_data = is_data or any(
-        cells[i][0] in cells[i][1:] or cells[i][0].isdigit() or _holds_tags(cells[i][:1])
+        cells[i][0] in cells[i][1:] or cells[i][0].isdigit() or tags.are_tags(cells[i][:1])
         for i in filled
     )
     if len(prose) == 1 and is_data:
@@ -117,13 +120,8 @@ def _tag_column(
 ) -> int | None:
     if reading.tag_column:
         return columns.chosen(names, "tag_column", reading.tag_column, name)
-    found = [i for i, cells in enumerate(zip(*sample)) if i != text_at and _holds_tags(cells)]
+    found = [i for i, cells in enumerate(zip(*sample)) if i != text_at and tags.are_tags(cells)]
     return found[-1] if found else None
-
-
-def _holds_tags(cells: Iterable[str]) -> bool:
-    words = " ".join(cells).split()
-    return "O" in words and 2 * sum(map(tags.is_tag, words)) > len(words)
 
 
 def _names(header: list[str] | None, width: int) -> list[str]:

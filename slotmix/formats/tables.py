@@ -31,6 +31,7 @@ def read(
     source: files.Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
 ) -> Table:
     """Reads a "csv" or "tsv" file from its header on, or from the top if it has none."""
+    csv.field_size_limit(2 * limits.TEXT_CHARACTERS)  # Ends a quote that never closes.
     lines, start = source.lines(), 1
     if declared := _DELIMITER_LINE.fullmatch(source.head[0]):  # Excel's own first line.
         lines, start = itertools.islice(lines, 1, None), 2
@@ -56,11 +57,11 @@ def read(
 
 
 def find_header(rows: Sequence[list[str]], is_header: Callable[[list[str]], bool]) -> int | None:
-    """The index of the header. Only rows that are narrower, as a title is, may stand above it."""
+    """The index of the header. What stands above it is narrower, or set off by a blank row."""
     widest = 0
     for index, row in enumerate(rows[:_TITLE_ROWS]):
-        alone = widest == _filled(row) == 1 and not _filled(rows[index - 1])
-        if (widest < _filled(row) or alone) and is_header(row):
+        set_off = 0 < index < _TITLE_ROWS // 2 and not _filled(rows[index - 1])
+        if (widest < _filled(row) or set_off) and is_header(row):
             return index
         widest = max(widest, _filled(row))
     return None
@@ -87,19 +88,19 @@ def _filled(row: Sequence[str]) -> int:
 def _delimiter(head: list[str], kind: str, is_header: Callable[[list[str]], bool]) -> str:
     """The separator that yields a header, or else the one that most rows agree on."""
     usual = "\t" if kind == "tsv" else ","
-    csv.field_size_limit(limits.TEXT_CHARACTERS)
-    lines = [line[:10_000].replace("\r", " ") + "\n" for line in head[:200] if line.strip()]
+    lines = [line[:10_000].replace("\r", " ") + "\n" for line in head[:200]]
 
     def merit(delimiter: str) -> tuple[bool, int, float]:
         rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
         if (at := find_header(rows, is_header)) is not None:
             return True, len(rows[at]), delimiter == usual
+        rows = [row for row in rows if _filled(row)] or [[]]
         width, count = collections.Counter(map(len, rows)).most_common(1)[0]
         # Commas and semicolons are common in prose, so a TSV needs a header to show that it lies.
         agreed = count / len(rows) if width > 1 and kind == "csv" else 0
         return False, 0, agreed + 0.1 * (delimiter == usual) + 0.2 * (delimiter == "\t") * agreed
 
-    return max(",;\t|", key=merit) if lines else usual
+    return max(",;\t|", key=merit)
 
 
 def _is_quoted(lines: list[str]) -> bool | None:
@@ -127,8 +128,6 @@ def _is_quoted(lines: list[str]) -> bool | None:
 def _rows(
     name: str, lines: Iterator[str], start: int, delimiter: str, quoted: bool | None
 ) -> Iterator[Row]:
-    csv.field_size_limit(limits.TEXT_CHARACTERS)
-
     def deciding() -> Iterator[str]:
         nonlocal quoted
         while quoted is None and (batch := list(itertools.islice(lines, _BATCH))):
@@ -144,7 +143,7 @@ def _rows(
         # The csv module would end the row at a lone CR. No decoded text holds a surrogate.
         more = itertools.chain([line], (later for _, later in numbered))
         shielded = (text.replace("\r", "\ud800").rstrip(" ") + "\n" for text in more)
-        spaced = delimiter not in "\t " and f'{delimiter} "' in line and '""' not in line
+        spaced = delimiter not in "\t " and f'{delimiter} "' in line
         reader = csv.reader(shielded, delimiter=delimiter, strict=True, skipinitialspace=spaced)
         try:
             yield number, [cell.replace("\ud800", "\r") for cell in next(reader)]

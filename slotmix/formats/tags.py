@@ -16,6 +16,12 @@ def is_tag(cell: str) -> bool:
     return cell == "O" or _PREFIXED.fullmatch(cell) is not None
 
 
+def are_tags(cells: Iterable[str]) -> bool:
+    """Whether each cell is a sentence's tags, with spaces between."""
+    words = " ".join(cells).split()
+    return "O" in words and 2 * sum(map(is_tag, words)) > len(words)
+
+
 class Spellings(dict[str, str]):
     """Maps a file's tags to O or PREFIX-type, and refuses the rest.
 

@@ -99,7 +99,10 @@ def _wanted(
             seen.add(word)
             yield number, word, numbers
     if promised is not None and count < promised:
-        files.note(f"{source.name}: has {count} of the {promised} rows that its first line states")
+        raise InputError(
+            f"{source.name}: has {count} of the {promised} rows that its first line states; if it "
+            "was cut short on purpose, remove that line"
+        )
 
 
 def _parse(name: str, rows: list[_Row], width: int) -> np.ndarray:

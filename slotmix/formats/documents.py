@@ -1,0 +1,54 @@
+"""Cutting a labelled document into its sentences."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
+
+_NEW_LINE = re.compile("[\n\r\u2028\u2029]")
+_STOPS = set(".!?…。！？।؟")
+_CLOSERS = set("\"'”’)]»」』）")
+
+
+def split_document(document: Sentence) -> list[Sentence]:
+    """Cuts at line ends and after full stops, but never inside a span.
+
+    The parts have the document's tokens between them, in order. So tags predicted for the parts,
+    put end to end, are tags for the document, in its own offsets.
+    """
+    edges = [0, *_starts(document), len(document)]
+    if len(edges) == 2:
+        return [document]
+    spans, parts = list(reversed(document.spans or ())), []
+    for first, last in itertools.pairwise(edges):
+        begin, end = document.offsets[first][0], document.offsets[last - 1][1]
+        offsets = tuple((a - begin, b - begin) for a, b in document.offsets[first:last])
+        own = []
+        while spans and spans[-1].start < last:
+            start, stop, label = spans.pop()
+            own.append(Span(start - first, stop - first, label))
+        labelled = None if document.spans is None else tuple(own)
+        parts.append(
+            Sentence(document.text[begin:end], offsets, labelled, document.meta, document.origin)
+        )
+    return parts
+
+
+def _starts(document: Sentence) -> Iterator[int]:
+    """The tokens that begin a sentence, but for the first."""
+    tokens, tags, offsets = document.tokens, document.tags, document.offsets
+    stopped = False
+    for index in range(1, len(tokens)):
+        before, token = tokens[index - 1], tokens[index]
+        if before in _STOPS:
+            word = tokens[index - 2] if index > 1 else ""
+            stopped = before != "." or not (word[:1].isupper() and len(word) < 4)  # Not Mr. or J.
+        elif before not in _CLOSERS:
+            stopped = False
+        gap = document.text[offsets[index - 1][1] : offsets[index][0]]
+        trailing = token in _STOPS or (token in _CLOSERS and not gap)
+        opens = stopped and not trailing and not token[0].islower() and (gap or before > "\x7f")
+        if (opens or _NEW_LINE.search(gap)) and not tags[index].startswith("I-"):
+            yield index

@@ -1,0 +1,243 @@
+import json
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from slotmix.errors import InputError
+from slotmix.formats import Reading, Writing, read_sentences, split_document, write_sentences
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
+
+OSLO = Sentence.from_text("😀 to Oslo", spans=(Span(2, 3, "city"),))
+DOCCANO = Writing(output_format="doccano")
+
+
+def region(start, end, text, label="city"):
+    value = {"start": start, "end": end, "text": text, "labels": [label]}
+    return {"type": "labels", "origin": "prediction", "value": value}
+
+
+def task(*annotations, text=OSLO.text, **more):
+    return {"data": {"text": text}, "annotations": list(annotations), **more}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": OSLO.text, "label": [[6, 10, "city"]]},
+        {"text": OSLO.text, "label": [["6", 10.0, "city"], [6, 10, "city"]]},
+        {"data": OSLO.text, "labels": [[6, 10, "city"]]},
+        {"text": OSLO.text, "entities": [{"start_offset": 6, "end_offset": 10, "label": "city"}]},
+        {"text": OSLO.text, "spans": [{"start": 5, "end": 9, "label": "city"}], "answer": "accept"},
+        {"text": OSLO.text, "entities": [{"start": 5, "end": 9, "entity": "city"}]},
+        {"text": OSLO.text, "label": [region(5, 9, "Oslo")["value"]]},
+        [OSLO.text, {"entities": [[5, 9, "city"]]}],
+        {"tokens": ["😀", "to", "Oslo"], "ner_tags": ["O", "O", "B-city"]},
+        {"Sentence": OSLO.text, "tags": "O O B-city"},
+        task({"result": [region(5, 9, "Oslo")]}),
+    ],
+)
+@pytest.mark.parametrize(
+    "name, template",
+    [("a.jsonl", "{0}\n"), ("a.json", "[\n{0}\n]"), ("a.json", '{{"data": [{0}]}}')],
+)
+def test_each_tools_offsets(save, record, name, template):
+    if isinstance(record, list) and name == "a.jsonl":
+        template = "{0}\n{0}\n"
+    path = save(name, template.format(json.dumps(record)))
+    assert read_sentences(path)[0] == OSLO
+    assert read_sentences(path, labels="ignored")[0] == OSLO.with_spans(None)
+
+
+def test_written_offsets_are_each_tools_own(tmp_path):
+    write_sentences(tmp_path / "a.jsonl", [OSLO], DOCCANO)
+    assert json.loads((tmp_path / "a.jsonl").read_bytes())["label"] == [[6, 10, "city"]]
+    write_sentences(tmp_path / "a.json", [OSLO])
+    [written] = json.loads((tmp_path / "a.json").read_bytes())
+    assert written["annotations"][0]["result"][0]["value"] == region(5, 9, "Oslo")["value"]
+
+
+@pytest.mark.parametrize(
+    "text, mark, tokens, value",
+    [
+        ("to Oslo now", [2, 8], ["to", "Oslo", "now"], "Oslo"),
+        ("Oslo's port", [0, 4], ["Oslo", "'s", "port"], "Oslo"),
+        ("at 10am", [3, 5], ["at", "10", "am"], "10"),
+        (
+            "我想吃泰式料理，在台北101附近",
+            [9, 14],
+            [*"我想吃泰式料理，在台北", "101", *"附近"],
+            "台北101",
+        ),
+        ("cafe\u0301 Oslo", [6, 10], ["cafe\u0301", "Oslo"], "Oslo"),
+    ],
+)
+def test_spans_that_do_not_fit_words_are_not_lost(save, values, text, mark, tokens, value):
+    path = save("a.jsonl", [{"text": text, "label": [[*mark, "x"]]}])
+    [sentence] = read_sentences(path)
+    assert (sentence.text, sentence.tokens, values(sentence)) == (text, tokens, [(value, "x")])
+    assert read_sentences(path, labels="ignored") == [Sentence.from_text(text)]
+
+
+@pytest.mark.parametrize(
+    "records, message",
+    [
+        ([{"text": "a b c", "label": [[0, 3, "x"], [2, 5, "y"]]}], "jsonl:1: the spans .* overlap"),
+        ([{"text": "a", "label": [[0, 3, "x"]]}], "jsonl:1: .* does not fit"),
+        ([{"text": "a b", "label": [[1, 2, "x"]]}], "holds no word"),
+        ([{"text": "a", "label": [[0, None, "x"]]}], "is not a span"),
+        ([{"tokens": ["a", "b"], "tags": ["O"]}], "2 tokens but 1 tags"),
+        ([{"tokens": ["a"], "ner_tags": [3]}], "--tag_names"),
+        ([{"text": "a", "tags": ["B-x"], "spans": [[0, 1, "y"]]}], "disagree"),
+        ([task({"result": [region(4, 8, "Oslo")]})], "should be 'Oslo'"),
+        ([task({"result": [region(5, 9, "Oslo")]}, {"result": []})], "annotations differ"),
+        (
+            [{"text": "a", "label": [[0, 1, "x"]]}, {"text": "b"}, {"text": "a", "label": []}],
+            "a.jsonl:1 and .*a.jsonl:3 label 'a' differently",
+        ),
+    ],
+)
+def test_bad_labels_are_named_unless_ignored(save, records, message):
+    path = save("a.jsonl", records)
+    with pytest.raises(InputError, match=message):
+        read_sentences(path)
+    assert [s.spans for s in read_sentences(path, labels="ignored")] == [None] * len(records)
+
+
+def test_conflicts_can_be_kept(save):
+    path = save("a.jsonl", [{"text": "a", "label": [[0, 1, "x"]]}, {"text": "a", "label": []}])
+    assert [s.tags for s in read_sentences(path, Reading(keep_conflicts=True))] == [["B-x"], ["O"]]
+
+
+def test_what_nobody_labelled_is_not_all_o(save, caplog):
+    result = {"result": [region(5, 9, "Oslo")]}
+    records = [
+        {"text": "a", "spans": [], "answer": "ignore"},
+        {"text": "b", "spans": [{"start": 0, "end": 1, "label": "x"}], "answer": "reject"},
+        task(predictions=[result], drafts=[result]),
+        task({**result, "was_cancelled": True}),
+        {"text": "c", "label": "greet"},
+        {"text": "d", "labels": ["spam"]},
+        {"text": "accepted", "answer": "accept"},
+        task({"result": []}, text="submitted"),
+    ]
+    path = save("a.jsonl", records)
+    assert [s.spans for s in read_sentences(path)] == [None] * 6 + [()] * 2
+    assert [s.text for s in read_sentences(path, labels="required")] == ["accepted", "submitted"]
+    assert "left out 6 records" in caplog.text
+
+
+def test_fields_are_found_and_carried(save):
+    path = save("a.jsonl", [{"ID": 7, "frage": "hi", "category": "greet", "more": {"a": [1]}}])
+    with pytest.raises(InputError, match="2 'frage'.* --text_column"):
+        read_sentences(path)
+    [sentence] = read_sentences(path, Reading(text_column="frage"))
+    assert sentence.meta == {"id": 7, "intent": "greet", "more": {"a": [1]}}
+
+
+def test_broken_json_names_its_line(save):
+    with pytest.raises(InputError, match="a.jsonl:3: not valid JSON"):
+        read_sentences(save("a.jsonl", '{"text": "a"}\n\n{"text": "b"\n'))
+    with pytest.raises(InputError, match="a.json:3: not valid JSON"):
+        read_sentences(save("a.json", '[\n"a"\n"b"]'))
+
+
+def test_half_an_emoji_keeps_the_offsets(save, values):
+    [sentence] = read_sentences(save("a.jsonl", [{"text": "\ud83d Oslo", "label": [[2, 6, "x"]]}]))
+    assert (sentence.text, values(sentence)) == ("\ufffd Oslo", [("Oslo", "x")])
+
+
+def test_label_studio_suggestions_match_their_config(tmp_path):
+    sentence = OSLO.with_spans([Span(2, 3, 'a<"b')])
+    write_sentences(tmp_path / "a.json", [sentence], Writing(suggestions=True))
+    [written] = json.loads((tmp_path / "a.json").read_bytes())
+    [result] = written["predictions"][0]["result"]
+    labels, text = ElementTree.parse(tmp_path / "a.config.xml").getroot()
+    assert (result["from_name"], result["to_name"]) == (labels.get("name"), text.get("name"))
+    assert [label.get("value") for label in labels] == ['a<"b']
+    assert read_sentences(tmp_path / "a.json")[0].spans is None
+
+
+def test_an_unchanged_doccano_suggestion_is_a_label_only_if_approved(tmp_path, save):
+    write_sentences(tmp_path / "a.jsonl", [OSLO], DOCCANO.replace(suggestions=True))
+    assert read_sentences(tmp_path / "a.jsonl") == [OSLO.with_spans(None)]
+    assert read_sentences(tmp_path / "a.jsonl", Reading(approved_only=True)) == [OSLO]
+    changed = {**json.loads((tmp_path / "a.jsonl").read_bytes()), "label": []}
+    assert read_sentences(save("b.jsonl", [changed])) == [OSLO.with_spans(())]
+
+
+def test_doccanos_zip_has_a_file_for_each_annotator(tmp_path):
+    def export(**marks):
+        with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+            for name, labels in marks.items():
+                rows = [{"id": i, "text": "ab"[i], "label": x} for i, x in enumerate(labels)]
+                archive.writestr(f"{name}.jsonl", "\n".join(map(json.dumps, rows)))
+        return [sentence.tags for sentence in read_sentences(tmp_path / "a.zip")]
+
+    x, y = [[0, 1, "x"]], [[0, 1, "y"]]
+    assert export(one=[x, []], two=[x, y]) == [["B-x"], ["B-y"]]
+    with pytest.raises(InputError, match="one.jsonl:1 and .*two.jsonl:1"):
+        export(one=[x, []], two=[y, y])
+
+
+RASA = """version: "3.1"
+nlu:
+- intent: no
+  examples: |
+    - no
+    - to [Oslo](city) or [NYC](city:New York)
+    - from [Rome]{"entity": "city", "role": "from"}, [x][{"entity": "y"}]
+- synonym: New York
+  examples: |
+    - NYC
+- intent: bye
+  examples:
+  - text: |
+      see [you](who)
+    metadata: {mood: good}
+"""
+
+
+def test_rasa(save, values, tmp_path):
+    sentences = read_sentences(save("a.yml", RASA))
+    assert [(s.text, s.meta["intent"], values(s), s.origin.split(":")[-1]) for s in sentences] == [
+        ("no", "no", [], "5"),
+        ("to Oslo or NYC", "no", [("Oslo", "city"), ("NYC", "city")], "6"),
+        ("from Rome, x", "no", [("Rome", "city"), ("x", "y")], "7"),
+        ("see you", "bye", [("you", "who")], "13"),
+    ]
+    write_sentences(tmp_path / "b.yml", sentences)
+    assert read_sentences(tmp_path / "b.yml") == sentences
+    assert '[Rome]{"entity": "city", "role": "from"}' in (tmp_path / "b.yml").read_text()
+
+
+def test_rasa_output_stays_text_and_leaves_out_what_it_cannot_hold(tmp_path):
+    texts = ["no", "=1+1", "<script>alert(1)</script>", "a: #b\nc", "see [a](b)", "bell\a"]
+    sentences = [Sentence.from_text(text, meta={"intent": "no"}) for text in texts]
+    written = write_sentences(tmp_path / "a.yml", [*sentences, Sentence.from_text("hi")])
+    assert (written.records, written.respaced, written.left_out) == (5, 1, 2)
+    assert yaml.safe_load((tmp_path / "a.yml").read_text()) == {
+        "version": "3.1",
+        "nlu": [
+            {"intent": "no", "examples": "- no\n- =1+1\n- <script>alert(1)</script>\n- a: #b c\n"},
+            {"intent": "inform", "examples": "- hi\n"},
+        ],
+    }
+
+
+def test_a_document_splits_into_sentences_and_its_spans_go_back(save, values):
+    line = 'Mr. Lee flew to St. Louis. He said "Go home!" Then left for New\nYork\n'
+    text, marks = line * 30, []
+    for start in range(0, len(text), len(line)):
+        marks += [[start + 16, start + 25, "city"], [start + 60, start + 68, "city"]]
+    [document] = read_sentences(save("a.jsonl", [{"text": text, "label": marks}]))
+    parts = split_document(document)
+    assert [(part.text, values(part)) for part in parts] == 30 * [
+        ("Mr. Lee flew to St. Louis.", [("St. Louis", "city")]),
+        ('He said "Go home!"', []),
+        ("Then left for New\nYork", [("New\nYork", "city")]),
+    ]
+    assert [tag for part in parts for tag in part.tags] == document.tags
+    assert [[*document.extent(span), span.label] for span in document.spans] == marks

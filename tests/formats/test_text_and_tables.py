@@ -1,0 +1,203 @@
+import csv
+import gzip
+import subprocess
+import sys
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from slotmix.errors import InputError
+from slotmix.formats import Reading, read_lines, read_sentences, write_lines, write_sentences
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
+
+EXPECTED = [("book a table, please", "book"), ('play "Help"', "play"), ("hello", "greet")]
+BODY = '"book a table, please",book\n"play ""Help""",play\nhello,greet\n'
+
+
+def utterances(path, reading=Reading(), **options):
+    return [(s.text, s.meta.get("intent")) for s in read_sentences(path, reading, **options)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text,intent\n" + BODY,
+        "\ufeff Utterance , CATEGORY \r\n" + BODY.replace("\n", "\r\n"),
+        "text,intent\r\r\n" + BODY.replace("\n", "\r\r\n"),
+        ("text,intent\n" + BODY).replace("\n", "\r"),
+        "Support log,\n,\ntext,intent\n,\n" + BODY + "\n,\n",
+        "Exported,2024-01-05\nBy,Ann\n\ntext,intent\n" + BODY,
+        "user_query,label,\n" + BODY.replace("\n", ",\n"),
+        'text;intent\nbook a table, please;book\n"play ""Help""";play\nhello;greet',
+        'sep=|\ntext|intent\nbook a table, please|book\nplay "Help"|play\nhello|greet',
+        'intent\ttext\nbook\tbook a table, please\nplay\tplay "Help"\ngreet\thello\n',
+        'intent, text\nbook, "book a table, please"\nplay, "play ""Help"""\ngreet, hello\n',
+    ],
+)
+@pytest.mark.parametrize("name", ["a.csv", "A.CSV"])
+def test_tables_as_they_are_saved_and_typed(save, text, name):
+    assert utterances(save(name, text)) == EXPECTED
+
+
+def test_a_spreadsheets_unicode_text_is_a_table(save):
+    text = (
+        'Text\tIntent\r\n"book a table, please"\tbook\r\n"play ""Help"""\tplay\r\nhello\tgreet\r\n'
+    )
+    assert utterances(save("a.txt", text, "utf-16")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text, encoding",
+    [
+        ("a café in Zürich – it’s “nice” 😀", "utf-8-sig"),
+        ("a café in Zürich – it’s “nice” 😀", "utf-16"),
+        ("a café in Zürich – it’s “nice” 😀", "utf-16-be"),
+        ("a café in Zürich – it’s “nice”", "cp1252"),
+        ("añade esta canción a mi lista de reproducción", "cp1252"),
+        ("забронируй столик на двоих на завтра", "cp1251"),
+        ("我想吃泰式料理，帮我订一个两个人的位子", "gbk"),
+        ("我想吃泰式料理，在台北101附近", "big5"),
+        ("明日の東京の天気を教えてください。傘は必要ですか。", "shift_jis"),
+    ],
+)
+def test_encodings(save, text, encoding):
+    assert utterances(save("a.csv", f"text,intent\r\n{text},x\r\n", encoding)) == [(text, "x")]
+
+
+def test_a_guessed_encoding_is_said_and_can_be_overridden(save, caplog):
+    path = save("a.txt", "Grüße aus Köln", "mac_roman")
+    assert read_lines(path, Reading(encoding="mac_roman")) == ["Grüße aus Köln"]
+    assert not caplog.text
+    read_lines(path)
+    assert "--encoding" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["GIF89a is old", "a +AGE- b", "\x1b$B x", "é # coding: latin-1"])
+def test_utf8_is_never_taken_for_something_else(save, text):
+    assert read_lines(save("a.txt", text + "\n")) == [text]
+
+
+def test_a_binary_file_is_refused(save):
+    with pytest.raises(InputError, match="a.xlsx: not utf-8 text; save a spreadsheet"):
+        read_sentences(save("a.xlsx", b"PK\3\4\x14\0" + bytes(range(256)) + bytes(99)))
+
+
+def test_gzip_is_read_and_a_cut_off_one_refused(save):
+    packed = gzip.compress(("text,intent\n" + BODY).encode())
+    assert utterances(save("a.csv.gz", packed)) == EXPECTED
+    with pytest.raises(InputError, match="cannot read"):
+        read_sentences(save("b.csv.gz", packed[:-9]))
+
+
+def test_an_unclear_text_column_is_asked_for(save):
+    path = save("a.csv", "Frage,Antwort\nwo ist es,es ist da\nwie geht es,es geht gut\n")
+    with pytest.raises(InputError, match="1 'Frage', 2 'Antwort'; give --text_column"):
+        read_sentences(path)
+    first, _ = read_sentences(path, Reading(text_column="antwort"))
+    assert (first.text, first.meta) == ("es ist da", {"Frage": "wo ist es"})
+    assert len(read_sentences(path, Reading(text_column="1"))) == 3
+    assert len(read_sentences(path, Reading(text_column="1", header=True))) == 2
+    with pytest.raises(InputError, match="--text_column=nope is not among"):
+        read_sentences(path, Reading(text_column="nope"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text\nhi, you\nso, what\n",
+        "hi, you\nso, what\nyes\nno\nwell\n",
+        'Log\n\nText\n"hi, you"\nso, what',
+    ],
+)
+def test_one_column_typed_without_quotes(save, text):
+    assert [s.text for s in read_sentences(save("a.csv", text))][:2] == ["hi, you", "so, what"]
+
+
+def test_no_header_is_needed_where_the_text_is_obvious(save):
+    sentences = read_sentences(save("a.tsv", "1\thi you\tgreet\n2\tsee you\tbye\n"))
+    assert [s.text for s in sentences] == ["hi you", "see you"]
+
+
+def test_a_column_of_tags(save, values):
+    path = save("a.tsv", "text\tslots\tID\nto New York\tO B-city I-city\t7\nhi\t\t8\n")
+    first, second = read_sentences(path)
+    assert (values(first), first.meta, second.spans) == ([("New York", "city")], {"id": "7"}, None)
+    assert read_sentences(path, labels="ignored") == [first.with_spans(None), second]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("text,intent\na,x\nb, c,y\n", "a.csv:3: the row has 3 columns"),
+        ('text,intent\n"a\nb",x\n"c,y\nd,z\n', "a.csv:4: a quoted cell does not close"),
+        ("text,intent\n", "holds no text"),
+        ("intent\ngreet\n", "cannot tell which column"),
+    ],
+)
+def test_bad_tables_are_named(save, text, message):
+    with pytest.raises(InputError, match=message):
+        read_sentences(save("a.csv", text))
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("a.txt", "a\n\nb\n"),
+        ("a.csv", "text\na\n\nb\n"),
+        ("a.csv", "id,text\n1,a\n2,\n,\n3,b\n"),
+        ("a.jsonl", [{"text": "a"}, {"text": None}, "b"]),
+    ],
+)
+def test_blank_records_can_be_kept(save, name, text):
+    assert [s.text for s in read_sentences(save(name, text), keep_blank=True)] == ["a", "", "b"]
+    assert [s.text for s in read_sentences(save(name, text))] == ["a", "b"]
+
+
+def test_composed_and_decomposed_are_the_same_word(save):
+    forms = [unicodedata.normalize(form, "Ìfọ̀rọ̀wọ́rọ̀") for form in ("NFC", "NFD")]
+    sentences = read_sentences(save("a.txt", "\n".join(forms)))
+    assert [s.text for s in sentences] == forms
+    assert [s.words for s in sentences] == [[forms[0]]] * 2
+
+
+@settings(max_examples=500)
+@given(st.text("aB1_'&-.,:/ \t\x1c\x7f#", max_size=12) | st.text(st.characters(max_codepoint=127)))
+def test_ascii_text_is_cut_as_any_other(text):
+    assert Sentence.from_text(text).offsets == Sentence.from_text(text + " é").offsets[:-1]
+
+
+def test_a_sheet_for_people_runs_no_formula_but_training_text_is_not_escaped(tmp_path):
+    texts = ["=1+1", "@home", "'-1", "no", "<script>alert(1)</script>"]
+    sentences = [Sentence.from_text(t, spans=(Span(0, 1, "+x"),), meta={"=k": "=v"}) for t in texts]
+    write_sentences(tmp_path / "a.csv", sentences)
+    with open(tmp_path / "a.csv", encoding="utf-8-sig", newline="") as file:
+        assert not [cell for row in csv.reader(file) for cell in row if cell[0] in "=+-@"]
+    assert read_sentences(tmp_path / "a.csv") == sentences
+    write_sentences(tmp_path / "a.txt", sentences)
+    assert read_lines(tmp_path / "a.txt") == texts
+
+
+def test_lines_keep_their_places(tmp_path):
+    written = write_lines(tmp_path / "a.txt.gz", ["a\nb", "", "c\td"])
+    assert read_lines(tmp_path / "a.txt.gz") == ["a b", "", "c\td"]
+    assert (written.records, written.respaced) == (3, 1)
+
+
+def test_a_failed_write_leaves_the_old_file(save):
+    def failing():
+        yield "new"
+        raise InputError("bad")
+
+    path = save("a.txt", "old\n")
+    with pytest.raises(InputError):
+        write_lines(path, failing())
+    assert [(p.name, p.read_text()) for p in path.parent.iterdir()] == [("a.txt", "old\n")]
+
+
+def test_the_settings_import_no_reader():
+    code = "import sys; from slotmix.formats import Reading; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "yaml", "chardet", "regex", "pooch", "jax"}.intersection(loaded)
