@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mixseq.translation import joining, packing
-from mixseq.translation.epochs import Corpus
-from mixseq.translation.ragged import PAD, SEP
+from mixseq.translation import learning, packing
+from mixseq.translation.epochs import Batch
+from mixseq.translation.ragged import PAD, SEP, Ragged
 from mixseq.translation.transformer import Params, Transformer
 from mixseq.translation.translator import Translator
 from slotmix.sentence import Pair
@@ -33,7 +33,7 @@ def own_share(weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> np
     Separators and end tokens belong to neither sentence, and are left out on both sides.
     """
     words = (target > SEP)[:, :, None] & (source > SEP)[:, None]
-    own = joining.same_example(*(np.cumsum(side == SEP, axis=1) for side in (target, source)))
+    own = np.cumsum(target == SEP, axis=1)[:, :, None] == np.cumsum(source == SEP, axis=1)[:, None]
     total = functools.partial(np.einsum, "blts,bts->l", weights)
     return total(words & own) / total(words)
 
@@ -42,19 +42,16 @@ def study(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | Non
     """The share in each layer over some joined pairs, and the map of one. None if none fit."""
     spread = pairs[:: max(len(pairs) // (4 * _JOINED_PAIRS), 1)]
     longest = translator.longest // 2
-    sides = [translator.vocabulary.encode(pair[side] for pair in spread) for side in (0, 1)]
-    spread = [pair for pair, *both in zip(spread, *sides) if max(map(len, both)) < longest]
-    if len(spread) < 2:
+    encode = translator.vocabulary.encode
+    sides = encode(pair.source for pair in spread), encode(pair.target for pair in spread)
+    short = [both for both in zip(*sides) if max(map(len, both)) < longest]
+    if len(short) < 2:
         return None
-    corpus = Corpus.encode(spread, translator.vocabulary, longest)
-    chosen = np.resize(np.arange(len(spread) // 2 * 2), (_JOINED_PAIRS, 2))
+    chosen = np.resize(np.arange(len(short) // 2 * 2), (_JOINED_PAIRS, 2))
     width = packing.width_for(translator.longest)
-    join = jax.jit(
-        jax.vmap(lambda *side: joining.join(*side, jnp.array([True, False]), width=width))
-    )
-    source, target = (
-        np.asarray(join(*side.padded(chosen, width))) for side in (corpus.sources, corpus.targets)
-    )
+    sources, targets = (Ragged.of(side).padded(chosen, width) for side in zip(*short))
+    batch = Batch(*sources, *targets, joined=np.tile([True, False], (_JOINED_PAIRS, 1)))
+    source, target = jax.device_get(jax.jit(learning.rows)(batch))
     attend = jax.jit(cross_attention, static_argnames="model")
     weights = np.asarray(attend(translator.params, source, target, model=translator.model))
 

@@ -131,7 +131,7 @@ class Stream:
         examples = samplers.draw_examples(rng, pool, settings, self.limit)
         used = examples >= 0
         if settings.joins and not used[:, 1].any() and (number == 0 or not len(examples)):
-            raise samplers.nothing_to_join(settings, corpus.continued.any())
+            raise samplers.nothing_to_join(settings, bool(corpus.continued.any()))
         parts = used.sum(axis=1)
         closers = parts[:, None] if settings.separate else 1
         sizes = (pool.lengths[examples] * used[..., None]).sum(axis=1) + closers

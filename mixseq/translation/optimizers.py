@@ -51,7 +51,7 @@ def _orthogonalize_each(momenta: Params, _: Params) -> Params:
         stack = each(stack) if rows <= columns else each(stack.mT).mT
         for i, matrix in zip(places, 0.2 * max(rows, columns) ** 0.5 * stack):
             leaves[i] = matrix
-    return tree.unflatten(leaves)
+    return jax.tree.unflatten(tree, leaves)
 
 
 def _scale_by_adam() -> optax.GradientTransformation:

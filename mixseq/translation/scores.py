@@ -66,7 +66,7 @@ def bleu_by_length(
     metric, sizes, bands = _bleu(references, scoring), np.array(lengths), []
     edges = np.unique(np.quantile(sizes, [0.25, 0.5, 0.75, 1], method="lower"))
     for above, longest in itertools.pairwise([-1, *edges.tolist()]):
-        chosen = np.flatnonzero((sizes > above) & (sizes <= longest))
+        chosen = np.flatnonzero((sizes > above) & (sizes <= longest)).tolist()
         score = metric.corpus_score(
             [translations[i] for i in chosen], [[references[i] for i in chosen]]
         )

@@ -4,6 +4,8 @@ The cache is never reordered. Each hypothesis instead carries a mask of the plac
 its own past, so a step copies nothing large, and the beams of a sentence share one source.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -51,17 +53,17 @@ def beam_search(
       model: the Transformer.
       beam: how many hypotheses to keep.
     """
-    (batch, steps), variables = prefix.shape, {"params": params}
-    memories: Any = model.apply(variables, source, method="encode")
-    source_mask = (source != PAD)[:, None]
+    batch, steps = prefix.shape
+    apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
+    memories, source_mask = apply(source, method="encode"), (source != PAD)[:, None]
 
     def advance(carry: tuple[jax.Array, Beams, list[Memory]]) -> Any:
         step, beams, caches = carry
         last = jnp.where(step == 0, END, beams.tokens[..., step - 1])
         places = step * beam + jnp.arange(beam)
         beams = beams._replace(past=beams.past | (jnp.arange(steps * beam) == places[:, None]))
-        logits, caches = model.apply(
-            variables, last, step, caches, beams.past, memories, source_mask, method="extend"
+        logits, caches = apply(
+            last, step, caches, beams.past, memories, source_mask, method="extend"
         )
         candidates = _candidates(logits, beams, prefix[:, step, None], limit[:, None])
         return step + 1, _select(beams, step, *candidates, length_penalty), caches

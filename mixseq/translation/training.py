@@ -129,9 +129,13 @@ def _fit(
         stop = 0 < settings.patience <= state.stale_reviews
         return state, {**row, "target_tokens": stream.spent(step), "stop": stop}
 
-    rates = settings.dropout, settings.label_smoothing, settings.weight_decay, settings.average
     knobs = learning.Knobs(
-        *map(np.float32, rates), np.bool_(settings.separate), np.uint32(settings.seed)
+        dropout=np.float32(settings.dropout),
+        label_smoothing=np.float32(settings.label_smoothing),
+        weight_decay=np.float32(settings.weight_decay),
+        average=np.float32(settings.average),
+        separate=np.bool_(settings.separate),
+        seed=np.uint32(settings.seed),
     )
     return loop.fit(
         loop.bind(

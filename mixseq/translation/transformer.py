@@ -45,14 +45,26 @@ def sinusoids(length: int, width: int) -> np.ndarray:
     return np.concatenate([np.sin(angles), np.cos(angles)], axis=-1, dtype=np.float32)
 
 
+class Linear(nn.Module):
+    """x W', with W stored as [out, in]: XLA's CPU backend finds its gradient faster that way."""
+
+    features: int
+    dtype: Any
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        start = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
+        kernel = self.param("kernel", start, (self.features, x.shape[-1]))
+        return jnp.einsum("...i,oi->...o", x.astype(self.dtype), kernel.astype(self.dtype))
+
+
 class _Part(nn.Module):
     shape: Shape
     dtype: Any = jnp.float32  # Of matrix products. Weights and the residual stream are float32.
 
     @nn.nowrap
-    def dense(self, features: int) -> nn.Dense:
-        start = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
-        return nn.Dense(features, use_bias=False, dtype=self.dtype, kernel_init=start)
+    def dense(self, features: int) -> Linear:
+        return Linear(features, self.dtype)
 
     @nn.nowrap
     def dropped(self, x: jax.Array, dropout: Dropout | None, site: str) -> jax.Array:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
@@ -157,9 +157,10 @@ class Translator:
                 beams = _beam_search(
                     params, *arrays, search.length_penalty, model=self.model, beam=search.beam
                 )
-                for key, *row in zip(batch, *jax.device_get(beams[:4])):
-                    if row[-1].all():
-                        found[key] = _unpack(*row[:-1], len(requests[key].prefix), search)
+                beams = jax.device_get(beams._replace(past=None))
+                for row, key in enumerate(batch):
+                    if beams.finished[row].all():
+                        found[key] = _unpack(beams, row, len(requests[key].prefix), search)
                     else:
                         waiting.setdefault(2 * width, []).append(key)
         return found
@@ -183,9 +184,11 @@ def _arrays(requests: list[_Request], height: int, width: int) -> list[np.ndarra
     return [source, prefix, limit]
 
 
-def _unpack(tokens: Any, log_prob: Any, length: Any, skip: int, search: Search) -> list[_Found]:
-    scores = search_lib.score(log_prob, length, search.length_penalty).tolist()
+def _unpack(beams: search_lib.Beams, row: int, skip: int, search: Search) -> list[_Found]:
+    """A row's hypotheses, without the `skip` tokens of their prefix and without END."""
+    lengths = beams.length[row]
+    scores = search_lib.score(beams.log_prob[row], lengths, search.length_penalty).tolist()
     return [
-        _Found(row[skip : skip + size - 1], score)
-        for row, size, score in zip(tokens.tolist(), length.tolist(), scores)
+        _Found(tokens[skip : skip + length - 1], score)
+        for tokens, length, score in zip(beams.tokens[row].tolist(), lengths.tolist(), scores)
     ]
