@@ -1,19 +1,20 @@
 """CoNLL columns: a token a row, and a blank line after each sentence."""
 
 import collections
+import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from slotmix import spans
 from slotmix.errors import InputError
-from slotmix.formats import files, limits, offsets, tags
+from slotmix.formats import files, limits, offsets, records, tables, tags
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _FIELD = re.compile(r"# ?(\w[\w .-]{0,60}?) = ?(.*)", re.DOTALL)
-_INDEX = re.compile(r"[0-9]+(?:[-.][0-9]+)?")
+_RANGE = re.compile(r"[0-9]+[-.][0-9]+")
+_CHUNKS = {"B-NP", "I-NP", "B-VP", "I-VP"}
 _RENAMED = {"sent_id": "id", "newdoc id": "document"}
 _TOKEN_NAMES = {"token", "tokens", "word", "words"}
 _TAG_NAMES = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags"}
@@ -21,21 +22,23 @@ _TAG_NAMES = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags"}
 
 class _Layout(NamedTuple):
     width: int
+    tabbed: bool
+    indexed: bool
+    header: int  # The number of the line that names the columns, or 0.
     token: int
     tag: int | None
-    indexed: bool
     evident: bool  # The tag column really holds tags, and is not just the last one.
-    header: int  # The number of the line that names the columns, or 0.
+    doubtful: bool  # Another column holds tags of the same kind, as gold beside predicted.
 
 
 def recognises(head: Sequence[str]) -> bool:
     """Whether the first lines of a file are plainly tagged columns."""
     if head[0].startswith("-DOCSTART-"):
         return True
-    rows, layout = _sample(head), _layout(head, Reading(), "")
+    layout = _layout(head, Reading(), "")
     if layout.tag is None or not layout.evident:
         return False
-    tag, rows = layout.tag, rows[bool(layout.header) :]
+    tag, rows = layout.tag, _sample(head)[bool(layout.header) :]
     found = [row[tag] for row in rows if len(row) == layout.width and tags.is_tag(row[tag])]
     # A table of utterances and their tags has a few rows with a single tag.
     return len(found) >= 0.8 * len(rows) and sum(" " in cell for cell in found) < len(found) / 2
@@ -43,65 +46,73 @@ def recognises(head: Sequence[str]) -> bool:
 
 def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
     layout = _layout(source.head, reading, source.name)
-    width, token_at, tag_at, indexed, _, header = layout
-    if labels == "ignored" or (labels == "optional" and indexed and not layout.evident):
-        tag_at = None
-    sample = [row[tag_at] for row in _sample(source.head) if tag_at is not None and row[tag_at:]]
-    spellings = tags.Spellings(sample[bool(header) :], reading)
-    tabbed = any("\t" in line.strip() for line in source.head)
-    tokens: list[str] = []
-    spelled: list[str] = []
-    fields: dict[str, Any] = {}
-    first = number = 0
-
-    def finish() -> Sentence:
-        origin = f"{source.name}:{first}"
-        if sum(map(len, tokens)) + len(tokens) > limits.TEXT_CHARACTERS:
-            offsets.check_size(" ".join(tokens), origin)
-        found = None if tag_at is None else spans.from_tags(spelled)
+    unlabelled = labels == "ignored" or (
+        labels == "optional" and layout.indexed and not layout.evident
+    )
+    tag_at = None if unlabelled else layout.tag
+    sample = _sample(source.head)[bool(layout.header) :]
+    known = [] if tag_at is None else [row[tag_at] for row in sample if row[tag_at:]]
+    spellings = tags.Spellings(known, reading)
+    # A spreadsheet saves the token `,` as `","`.
+    quoted = reading.quoting == "csv" or (
+        layout.tabbed and not reading.quoting and tables.is_quoted(list(map("\t".join, sample)))
+    )
+    for numbers, rows, fields in _sentences(source, layout, tag_at is not None):
+        origin = f"{source.name}:{numbers[0]}"
+        tokens = [row[layout.token].strip(" ") or " " for row in rows]
+        tokens = list(map(tables.unquote, tokens)) if quoted else tokens
+        spelled = None
+        if tag_at is not None:
+            spelled = []
+            try:
+                for row in rows:
+                    spelled.append(spellings[row[tag_at]])
+            except InputError as error:
+                hint = "; --tag_column chooses the column" if layout.width > 2 else ""
+                raise InputError(f"{source.name}:{numbers[len(spelled)]}: {error}{hint}") from None
         text = fields.pop("text", None)
-        if text is not None and (places := offsets.align(text, tokens)) is not None:
-            return Sentence(text, places, found, fields, origin)
-        return Sentence.from_tokens(tokens, spans=found, meta=fields, origin=origin)
+        if text is not None and offsets.align(text, tokens) is None:
+            text = None
+        yield records.build(text, tokens, spelled, fields, origin)
+    if layout.doubtful and tag_at is not None:
+        files.note(f"{source.name}: took the tags in column {tag_at + 1}; --tag_column chooses")
 
-    for number, line in enumerate(source.lines(), 1):
-        cells = line.split("\t" if tabbed else " ")
-        if len(cells) != width or "" in cells or line[0] in "#- \t" or indexed or header:
-            # Anything but a plain row.
+
+def _sentences(
+    source: files.Source, layout: _Layout, tagged: bool
+) -> Iterator[tuple[list[int], list[list[str]], dict[str, Any]]]:
+    """Yields each sentence's line numbers, its rows, and the fields of its comments."""
+    gap, width, plain = "\t" if layout.tabbed else " ", layout.width, not layout.indexed
+    numbers: list[int] = []
+    rows: list[list[str]] = []
+    fields: dict[str, Any] = {}
+    size = 0
+    for number, line in enumerate(itertools.chain(source.lines(), [""]), 1):
+        if (size := size + len(line)) > limits.TEXT_CHARACTERS:
+            raise offsets.too_long(f"{source.name}:{number}")
+        cells = line.split(gap)
+        if number == layout.header:
+            continue
+        if not plain or len(cells) != width or "" in cells or line[0] in "#- \t":
             if not line.strip(" \t") or line.startswith("-DOCSTART-"):
-                if tokens:
-                    yield finish()
-                    fields = {"document": fields["document"]} if "document" in fields else {}
-                    tokens, spelled = [], []
+                if rows:
+                    carried = {"document": fields["document"]} if "document" in fields else {}
+                    yield numbers, rows, fields
+                    numbers, rows, fields, size = [], [], carried, 0
                 continue
-            if number == header:
-                continue
-            if line[0] == "#" and _is_comment(line, layout, tabbed, bool(tokens)):
+            if line[0] == "#" and _is_comment(line, layout, within=bool(rows)):
                 if field := _FIELD.fullmatch(line.rstrip("\t")):
                     fields[_RENAMED.get(field[1], field[1])] = field[2]
                 continue
-            cells = _fit(line, layout, tabbed, tag_at is not None, f"{source.name}:{number}")
-            if indexed and not cells[0].isdigit() and _INDEX.fullmatch(cells[0]):
+            cells = _fit(line, layout, tagged, f"{source.name}:{number}")
+            if layout.indexed and _RANGE.fullmatch(cells[0]):
                 continue  # CoNLL-U repeats a contraction's words in the rows after it.
-        if not tokens:
-            first = number
-        token = cells[token_at]
-        tokens.append(token.strip(" ") or " ")
-        if len(tokens) > limits.TEXT_CHARACTERS // 2:
-            finish()  # Refuses it.
-        if tag_at is not None:
-            try:
-                spelled.append(spellings[cells[tag_at]])
-            except InputError as error:
-                hint = "; --tag_column chooses the column" if width > 2 else ""
-                raise InputError(f"{source.name}:{number}: {error}{hint}") from None
-    if tokens:
-        yield finish()
+        numbers.append(number)
+        rows.append(cells)
 
 
-def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
+def write(sink: files.Sink, sentences: Sequence[Sentence], writing: Writing) -> None:
     """Writes token, tab, BIO tag; or tokens alone, if no sentence is labelled."""
-    sentences = list(sentences)
     labelled = any(sentence.spans is not None for sentence in sentences)
     written = sink.written
     for sentence in sentences:
@@ -144,48 +155,51 @@ def _sample(head: Sequence[str]) -> list[list[str]]:
 
 def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     """Finds the columns by what most of the first rows hold."""
-    rows = _sample(head)
-    width = collections.Counter(map(len, rows)).most_common(1)[0][0] if rows else 1
-    names = [cell.lower() for cell in rows[0]] if rows else []
+    rows = _sample(head) or [[""]]
+    tabbed = any("\t" in line.strip(" \t") and not _FIELD.match(line) for line in head)
+    widths = collections.Counter(map(len, rows))
+    width = widths.most_common(1)[0][0]
+    if 1 in widths and not tabbed and not any(tags.is_tag(row[-1]) for row in rows if row[1:]):
+        width = 1  # Bare tokens, some with spaces in them.
+    names = [cell.lower() for cell in rows[0]]
     named = reading.header
     if named is None:
         named = bool(_TOKEN_NAMES.intersection(names) and _TAG_NAMES.intersection(names))
-    header = next((n for n, line in enumerate(head, 1) if rows and _cells(line) == rows[0]), 0)
     columns = list(zip(*[row for row in rows[named:] if len(row) == width]))
 
-    def mostly(test: Any) -> list[int]:
-        return [i for i, cells in enumerate(columns) if 2 * sum(map(test, cells)) > len(cells)]
-
-    def chosen(flag: str, value: str) -> int:
+    def chosen(flag: str) -> int:
+        value = getattr(reading, flag)
         if named and value.lower() in names[:width]:
             return names.index(value.lower())
         if value not in map(str, range(1, width + 1)):
             raise InputError(f"{name}: --{flag}={value} must be a column number, 1 to {width}")
         return int(value) - 1
 
-    tagged = mostly(tags.is_tag) if width > 1 else []
-    indexed = width > 1 and _counts_up(columns[0] if columns else ()) and 1 not in tagged
+    tagged = [i for i, cells in enumerate(columns) if 2 * sum(map(tags.is_tag, cells)) > len(cells)]
+    indexed = width > 1 and bool(columns) and _counts_up(columns[0]) and 1 not in tagged
     token = next((i for i in range(indexed, width) if i not in tagged), 0)
-    if reading.text_column and rows:
-        token = chosen("text_column", reading.text_column)
-    # After an index, as in GermEval and Universal NER, the main tag comes first. In CoNLL-2003 it
-    # comes last, after the chunk tag.
+    token = chosen("text_column") if reading.text_column else token
     others = [i for i in range(indexed, width) if i != token]
     candidates = [i for i in others if i in tagged]
+    # Phrase chunks, as in CoNLL-2003, count only if there is nothing else.
+    candidates = [i for i in candidates if not _CHUNKS.intersection(columns[i])] or candidates
+    if reading.tag_column:
+        candidates = [chosen("tag_column")]
+    # After an index, as in GermEval, the main tag comes first; elsewhere it comes last.
     tag = candidates[0 if indexed else -1] if candidates else others[-1] if others else None
-    if reading.tag_column and rows:
-        tag = chosen("tag_column", reading.tag_column)
-    evident = bool(candidates or reading.tag_column or (indexed and width == 3))
-    return _Layout(width, token, tag, indexed, evident, header if named else 0)
+    evident = bool(candidates) or (indexed and width == 3)
+    lines = (n for n, line in enumerate(head, 1) if _cells(line[:10_000]) == rows[0])
+    header = next(lines, 0) if named else 0
+    return _Layout(width, tabbed, indexed, header, token, tag, evident, len(candidates) > 1)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
     numbers = [int(cell) for cell in cells if cell.isascii() and cell.isdigit() and len(cell) < 10]
     steps = [b in (0, 1, a + 1) for a, b in zip([0, *numbers], numbers)]
-    return bool(cells) and sum(steps) > 0.7 * len(cells)
+    return sum(steps) > 0.7 * len(cells)
 
 
-def _is_comment(line: str, layout: _Layout, tabbed: bool, within: bool) -> bool:
+def _is_comment(line: str, layout: _Layout, within: bool) -> bool:
     """`# sent_id = 4` is a comment; `#`, tab, `O` and `#rain B-tag` are rows."""
     if layout.indexed or _FIELD.match(line):
         return True
@@ -196,18 +210,18 @@ def _is_comment(line: str, layout: _Layout, tabbed: bool, within: bool) -> bool:
     has_tag = (
         layout.tag is not None and len(cells) == layout.width and tags.is_tag(cells[layout.tag])
     )
-    if tabbed:
+    if layout.tabbed:
         return "\t" not in line.rstrip("\t") and not has_tag and (spaced or not within)
     return not has_tag and not within and (len(cells) != layout.width or layout.evident and spaced)
 
 
-def _fit(line: str, layout: _Layout, tabbed: bool, tagged: bool, origin: str) -> list[str]:
+def _fit(line: str, layout: _Layout, tagged: bool, origin: str) -> list[str]:
     """The cells of a row that does not split cleanly into the file's columns."""
     width, cells = layout.width, _cells(line)
     if width == 1 and "\t" not in line.strip("\t"):
         return [line.strip("\t")]
     if "\t" not in line.rstrip("\t") and layout.token == 0:
-        if tabbed and not tags.is_tag(cells[-1]):
+        if layout.tabbed and not tags.is_tag(cells[-1]):
             cells = [" ".join(cells)]
         elif len(cells) == width - 1 and line[0] == " ":
             cells = [" ", *cells]  # The token is a space.

@@ -33,7 +33,7 @@ class Format(NamedTuple):
 
     extensions: tuple[str, ...] = ()
     read: Callable[[Source, Reading, Labels], Iterable[Sentence]] | None = None
-    write: Callable[[Sink, Iterable[Sentence], Writing], None] | None = None
+    write: Callable[[Sink, list[Sentence], Writing], None] | None = None
     read_pairs: Callable[[Source, Reading], Iterable[Pair]] | None = None
     write_pairs: Callable[[Sink, Iterable[Pair]], None] | None = None
 
@@ -94,7 +94,7 @@ def read_sentences(
     if all(sentence.spans is None for sentence in labelled):
         raise InputError(
             f"{path}: has no labelled sentence; give CoNLL, JSON Lines with tags or spans, an "
-            "annotation tool's export or Rasa YAML"
+            "annotation tool's export or Rasa YAML, or name the labels with --tag_column"
         )
     if len(labelled) < len(sentences):
         files.note(f"{path}: left out {len(sentences) - len(labelled)} records not yet labelled")
@@ -104,8 +104,15 @@ def read_sentences(
 def write_sentences(
     path: PathLike, sentences: Iterable[Sentence], writing: Writing = Writing()
 ) -> Written:
-    """Writes sentences in the format of the path's extension; in CoNLL if it names none."""
-    name = writing.output_format or _by_extension(path) or "conll"
+    """Writes sentences in the format of the path's extension.
+
+    Under `.txt` or an unknown extension, labelled sentences are written as CoNLL, so that the
+    labels are not lost.
+    """
+    sentences = list(sentences)
+    name = writing.output_format or _by_extension(path) or "text"
+    if name == "text" and not writing.output_format and any(s.spans is not None for s in sentences):
+        name = "conll"
     if (write := FORMATS[name].write) is None:
         raise InputError(f"{path}: cannot write sentences as {name}; use {_able_to('write')}")
     with files.create(path) as sink:

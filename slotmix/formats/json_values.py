@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from slotmix.errors import InputError
-from slotmix.formats import files, limits
+from slotmix.formats import columns, files, limits
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _HALF_ESCAPE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
@@ -92,7 +92,7 @@ def _depth(value: Any) -> int:
 
 def _unwrapped(value: Any) -> Any:
     """Finds the list of records in such as `{"version": 1, "data": [...]}`."""
-    while isinstance(value, dict) and "text" not in value:
+    while isinstance(value, dict) and columns.text(list(value)) is None:
         name = next((n for n in _WRAPPERS if isinstance(value.get(n), list | dict)), None)
         if name is None:
             break

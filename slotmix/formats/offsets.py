@@ -14,12 +14,16 @@ Offsets = tuple[tuple[int, int], ...]
 Mark = tuple[int, int, str]  # A span as a start and an end in code points, and its label.
 
 
+def too_long(origin: str) -> InputError:
+    return InputError(
+        f"{origin}: the text is over {limits.TEXT_CHARACTERS:,} characters, the limit for one "
+        "record; split it"
+    )
+
+
 def check_size(text: str, origin: str) -> str:
     if len(text) > limits.TEXT_CHARACTERS:
-        raise InputError(
-            f"{origin}: the text is over {limits.TEXT_CHARACTERS:,} characters, the limit for "
-            "one record; split it"
-        )
+        raise too_long(origin)
     return text
 
 

@@ -20,10 +20,7 @@ def read_text(source: files.Source, reading: Reading, labels: Labels) -> Iterato
 
 
 def write_text(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
-    sentences = list(sentences)
     files.put_lines(sink, (sink.written.flatten(sentence.text) for sentence in sentences))
-    if any(sentence.spans for sentence in sentences):
-        files.note(f"{sink.path}: plain text holds no labels; .conll and .jsonl do")
 
 
 def read_folder(seq_in: Path, reading: Reading, labels: Labels) -> Iterator[Sentence]:

@@ -40,7 +40,7 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> list[Sentenc
 def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
     """Keeps the order of the sentences, so an intent may head several blocks."""
     sink.file.write('version: "3.1"\nnlu:')
-    examples = ((s.meta.get("intent"), _example(s, sink.written)) for s in sentences if len(s))
+    examples = ((s.meta.get("intent"), _example(s, sink.written)) for s in sentences)
     held = (pair for pair in examples if pair[1] is not None)
     for intent, group in itertools.groupby(held, lambda pair: pair[0]):
         name = DEFAULT_INTENT if intent in (None, "") else str(intent)

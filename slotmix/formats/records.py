@@ -20,6 +20,7 @@ OCCURRENCE = "slotmix_occurrence"
 SUGGESTED = "slotmix_suggested"
 _TOKENS = ("tokens", "words")
 _MARKS = ("spans", "entities", "label", "labels", "annotations")
+_ANSWERS = ("accept", "reject", "ignore")
 _DOCCANO = ("label", "labels")
 _RESERVED = {"text", "tags", "data", "answer", SUGGESTED, *_TOKENS, *_MARKS}
 _JSON = json.JSONEncoder(ensure_ascii=False)
@@ -32,55 +33,52 @@ def parse(
     record = _as_record(value, origin)
     text_key, token_key = _text_keys(record, origin, reading)
     tag_key, mark_key = _label_keys(record, origin, reading, text_key, token_key)
-    used = {text_key, token_key, tag_key, mark_key, SUGGESTED}
-    meta = {name: item for name, item in record.items() if name not in used}
-    if meta:
-        meta = {k: v for k, v in zip(usual_names(list(meta)), meta.values()) if v is not None}
-    answer = (
-        meta.pop("answer") if meta.get("answer") in ("accept", "reject", "ignore") else "accept"
-    )
+    answer = record["answer"] if record.get("answer") in _ANSWERS else None
+    used = {text_key, token_key, tag_key, mark_key, SUGGESTED, answer and "answer"}
+    meta = {name: item for name, item in record.items() if name not in used and item is not None}
+    meta = dict(zip(usual_names(list(meta)), meta.values()))
+    wanted = labels != "ignored" and answer in (None, "accept")
     text = _text(record[text_key], text_key, origin) if text_key else None
     tokens = _tokens(record[token_key], token_key, origin) if token_key else None
-    if tokens is None and tag_key:
-        tokens = (text or "").split()
-    wanted = labels != "ignored" and answer == "accept"
-    spelled = None
-    if wanted and tag_key and record[tag_key] is not None:
-        spelled = spellings.spell(tag_cells(record[tag_key]), origin)
-    if tokens is None:
-        sentence = Sentence.from_text(text or "", meta=meta, origin=origin)
-    else:
-        sentence = from_tokens(text, tokens, spelled, meta, origin)
-    if not wanted or (record.get(mark_key) is None and "answer" not in record.keys() - meta.keys()):
+    spelled = spellings.spell(tag_cells(record[tag_key]), origin) if wanted and tag_key else None
+    sentence = build(text, tokens, spelled, meta, origin)
+    # Prodigy leaves `spans` out of an accepted record that has none.
+    if (
+        not wanted
+        or not (mark_key or (answer and not tag_key))
+        or text not in (None, sentence.text)
+    ):
         return sentence, False
-    items = record.get(mark_key) or []  # Prodigy leaves `spans` out where there are none.
-    if text is not None and sentence.text != text:
-        if spelled is not None:
-            return sentence, False
-        sentence = Sentence.from_text(text, meta=meta, origin=origin)
+
+    items = record[mark_key] if mark_key else []
     found = marks(items, sentence.text, origin)
+    if SUGGESTED in record and not reading.approved_only:
+        suggested = marks(record[SUGGESTED], sentence.text, origin)
+        if set(found) == set(suggested):
+            return sentence, False  # doccano does not say whether anyone looked at it.
     if _counts_utf16(mark_key, items, reading):
         found = offsets.from_utf16(sentence.text, found)
-    if record.get(SUGGESTED) is not None and not reading.approved_only:
-        suggested = marks(record[SUGGESTED], sentence.text, origin)
-        if set(found) == set(offsets.from_utf16(sentence.text, suggested)):
-            return sentence, False  # doccano does not say whether anyone looked at it.
     labelled = offsets.with_marks(sentence, found)
-    if spelled is not None and labelled != sentence:
+    if tag_key and labelled != sentence:
         raise InputError(f"{origin}: `{tag_key}` and `{mark_key}` disagree; remove the stale one")
-    return labelled, spelled is None
+    return labelled, not tag_key
 
 
-def from_tokens(
-    text: str | None, tokens: list[str], spelled: list[str] | None, meta: Record, origin: str
+def build(
+    text: str | None, tokens: list[str] | None, spelled: list[str] | None, meta: Record, origin: str
 ) -> Sentence:
-    """Keeps the tokens, and the text too if it is made of them."""
-    places = None if text is None else offsets.align(text, tokens)
-    if text is None or places is None or (spelled is not None and len(spelled) != len(tokens)):
-        return Sentence.from_tokens(tokens, spelled, meta=meta, origin=origin)
-    return Sentence(
-        text, places, None if spelled is None else spans.from_tags(spelled), meta, origin
-    )
+    """Keeps both text and tokens if they agree. Tags alone belong to the words between spaces."""
+    if text is not None:
+        if tokens is None and spelled is not None:
+            tokens = text.split()
+        places = None if tokens is None else offsets.align(text, tokens)
+        if places is not None and (spelled is None or len(spelled) == len(places)):
+            found = None if spelled is None else spans.from_tags(spelled)
+            return Sentence(text, places, found, meta, origin)
+        if spelled is None:
+            return Sentence.from_text(text, meta=meta, origin=origin)
+        meta = {**meta, "original_text": text}
+    return Sentence.from_tokens(tokens or [], spelled, meta=meta, origin=origin)
 
 
 def marks(items: Any, text: str, origin: str) -> list[Mark]:
@@ -233,7 +231,9 @@ def _label_keys(
         if _is_flat(value) and (asked or kind in columns.TAGS or kind == "label"):
             # `"labels": ["spam"]` beside a text is a class, and `"tags": "urgent"` a keyword.
             cells = tag_cells(value)
-            evident = any(map(tags.is_tag, cells)) and ("O" in cells or cells[0][:2] == "B-")
+            evident = any(map(tags.is_tag, cells)) and (
+                "O" in cells or cells[0][:2] in ("B-", "I-")
+            )
             listed = token_key and isinstance(value, list) and (cells or name not in _MARKS)
             if asked and cells or listed or evident:
                 tag_key = name if not tag_key or kind == "nertags" else tag_key

@@ -47,21 +47,16 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> I
         cells = _unescaped(cells) if ours else cells
         text = offsets.check_size(cells[text_at], origin)
         meta = {names[i]: cells[i].strip() for i in others if cells[i].strip()}
-        if tags_at is not None:
-            given = cells[tags_at].split() if labels != "ignored" else []
-            spelled = spellings.spell(given, origin) if given else None
-            yield records.from_tokens(text, text.split(), spelled, meta, origin)
-            continue
-        sentence = Sentence.from_text(text, meta=meta, origin=origin)
+        given = [] if tags_at is None or labels == "ignored" else cells[tags_at].split()
+        sentence = records.build(text, None, spellings.spell(given, origin) or None, meta, origin)
         if ours and labels != "ignored" and cells[-1].strip():
             marks = records.marks(json_values.loads(cells[-1], origin), text, origin)
             sentence = offsets.with_marks(sentence, marks)
         yield sentence
 
 
-def write(kind: str, sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
+def write(kind: str, sink: files.Sink, sentences: list[Sentence], writing: Writing) -> None:
     """Writes a sheet for people to read, in which no cell can run as a formula."""
-    sentences = list(sentences)
     names = list(dict.fromkeys(name for sentence in sentences for name in sentence.meta))
 
     def line(values: Iterable[Any]) -> str:

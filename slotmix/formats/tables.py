@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from slotmix.errors import InputError
-from slotmix.formats import files, limits
+from slotmix.formats import files, limits, offsets
 from slotmix.formats.options import Reading
 
 Row = tuple[int, list[str]]  # The number of the line where it starts, and its cells.
@@ -71,7 +71,7 @@ def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     """Joins cells that hold no tab or newline. Quotes stay text, unless they would be misread."""
     lines, quoted = map("\t".join, rows), None
     while batch := list(itertools.islice(lines, _BATCH)):
-        quoted = _is_quoted(batch) if quoted is None else quoted
+        quoted = is_quoted(batch) if quoted is None else quoted
         for line in batch:
             cells = line.split("\t") if quoted else [line]
             yield "\t".join(quote(cell) if quoted and '"' in cell else cell for cell in cells)
@@ -79,6 +79,10 @@ def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
 
 def quote(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
+
+
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -103,7 +107,7 @@ def _delimiter(head: list[str], kind: str, is_header: Callable[[list[str]], bool
     return max(",;\t|", key=merit)
 
 
-def _is_quoted(lines: list[str]) -> bool | None:
+def is_quoted(lines: list[str]) -> bool | None:
     """Whether a TSV's quotes wrap cells as in CSV. None if these lines have no quote.
 
     They do if every quote is where a CSV writer puts one, and a writer had a reason to.
@@ -131,12 +135,14 @@ def _rows(
     def deciding() -> Iterator[str]:
         nonlocal quoted
         while quoted is None and (batch := list(itertools.islice(lines, _BATCH))):
-            quoted = _is_quoted(batch)
+            quoted = is_quoted(batch)
             yield from batch
         yield from lines
 
     numbered = enumerate(deciding(), start)
     for number, line in numbered:
+        if len(line) > limits.TEXT_CHARACTERS:
+            raise offsets.too_long(f"{name}:{number}")
         if not quoted or '"' not in line:
             yield number, line.split(delimiter)
             continue

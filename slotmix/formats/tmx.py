@@ -1,6 +1,6 @@
 """Translation memories."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 from xml.parsers import expat
 
@@ -43,7 +43,7 @@ def read(source: files.Source, reading: Reading) -> Iterator[Pair]:
         )
 
 
-def _match(languages: Any, wanted: str | None) -> str | None:
+def _match(languages: Collection[str], wanted: str | None) -> str | None:
     """Finds `en-US` for `en-us`, or failing that for `en`."""
     wanted = (wanted or "").lower().replace("_", "-")
     if wanted in languages:

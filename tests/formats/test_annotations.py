@@ -137,6 +137,21 @@ def test_fields_are_found_and_carried(save):
     assert sentence.meta == {"id": 7, "intent": "greet", "more": {"a": [1]}}
 
 
+def test_tokens_that_are_not_the_text(save):
+    path = save("a.jsonl", [{"text": "To Oslo", "tokens": ["to", "oslo"], "tags": ["O", "B-x"]}])
+    [sentence] = read_sentences(path)
+    assert (sentence.tokens, sentence.meta) == (["to", "oslo"], {"original_text": "To Oslo"})
+
+
+def test_ignored_tags_do_not_shape_the_tokens(save):
+    for path in (
+        save("a.jsonl", [{"text": "hi!", "tags": ["O"]}]),
+        save("a.csv", "text,tags\nhi!,O"),
+    ):
+        assert read_sentences(path)[0].tokens == ["hi!"]
+        assert read_sentences(path, labels="ignored") == [Sentence.from_text("hi!")]
+
+
 def test_broken_json_names_its_line(save):
     with pytest.raises(InputError, match="a.jsonl:3: not valid JSON"):
         read_sentences(save("a.jsonl", '{"text": "a"}\n\n{"text": "b"\n'))

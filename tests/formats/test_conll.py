@@ -39,6 +39,7 @@ def test_odd_tokens_shift_no_label(save, token, gap):
         "-DOCSTART- -X- O O\n\na NN B-NP B-x\nb NN I-NP O\n\n-DOCSTART- -X- O O\n\nc NN B-NP B-y\n",
         "1\ta\tB-x\t-\n2\tb\tO\t-\n\n1\tc\tB-y\t-\n",
         "1\ta\tB-x\tO\n2\tb\tO\tB-inner\n\n1\tc\tB-y\tO\n",
+        "1 a B-NP B-x\n2 b I-NP O\n\n1 c B-NP B-y\n",
         "B-x\ta\nO\tb\n\nB-y\tc\n",
         "Word\tTag\na\tB-x\nb\tO\n\nc\tB-y\n",
     ],
@@ -109,6 +110,24 @@ def test_flags_choose_columns_and_name_tags(save):
     path = save("a.conll", "a A 1 O\nb B 0 B-y\n")
     reading = Reading(text_column="2", tag_column="3", tag_names=("O", "B-x"))
     assert rows(path, reading) == [[("A", "B-x"), ("B", "O")]]
+
+
+def test_quotes_are_tokens_unless_a_spreadsheet_put_them_there(save):
+    expected = [[('"', "O"), ("a", "B-x"), (",", "O"), ('"', "O")]]
+    assert rows(save("a.tsv", '"\tO\na\tB-x\n,\tO\n"\tO\n')) == expected
+    assert rows(save("a.tsv", '""""\tO\na\tB-x\n","\tO\n""""\tO\n')) == expected
+
+
+def test_a_choice_between_tag_columns_is_said(save, caplog):
+    assert rows(save("a.conll", "a B-x B-y\n")) == [[("a", "B-y")]]
+    assert "column 3; --tag_column" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.out"])
+def test_a_vague_extension_loses_no_label(tmp_path, name):
+    sentences = [Sentence.from_tokens(["to", "Oslo"], ["O", "B-city"])]
+    write_sentences(tmp_path / name, sentences)
+    assert read_sentences(tmp_path / name) == sentences
 
 
 def test_prose_is_not_taken_for_columns(save):

@@ -9,7 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slotmix.errors import InputError
-from slotmix.formats import Reading, read_lines, read_sentences, write_lines, write_sentences
+from slotmix.formats import (
+    Reading,
+    Writing,
+    read_lines,
+    read_sentences,
+    write_lines,
+    write_sentences,
+)
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
@@ -176,7 +183,7 @@ def test_a_sheet_for_people_runs_no_formula_but_training_text_is_not_escaped(tmp
     with open(tmp_path / "a.csv", encoding="utf-8-sig", newline="") as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell[0] in "=+-@"]
     assert read_sentences(tmp_path / "a.csv") == sentences
-    write_sentences(tmp_path / "a.txt", sentences)
+    write_sentences(tmp_path / "a.txt", sentences, Writing(output_format="text"))
     assert read_lines(tmp_path / "a.txt") == texts
 
 
