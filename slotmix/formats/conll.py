@@ -40,6 +40,11 @@ def recognises(head: Sequence[str]) -> bool:
         return False
     tag, rows = layout.tag, _sample(head)[bool(layout.header) :]
     found = [row[tag] for row in rows if len(row) == layout.width and tags.is_tag(row[tag])]
+    # `vitamin B-12` and `blood type O` are prose.
+    if not (
+        ("O" in found and len(rows) > 1) or (layout.tabbed and found and found[0][0].isupper())
+    ):
+        return False
     # A table of utterances and their tags has a few rows with a single tag.
     return len(found) >= 0.8 * len(rows) and sum(" " in cell for cell in found) < len(found) / 2
 

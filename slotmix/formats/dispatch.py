@@ -224,7 +224,8 @@ def _by_contents(source: Source, pairs: bool = False, named_column: bool = False
         return "jsonl"
     # Excel saves "Unicode Text" as a TSV named .txt.
     tabbed = sum("\t" in line.strip("\t") for line in filled) > 0.8 * len(filled)
-    headed = any(sheets.is_header(line.split("\t")) for line in filled[:5])
+    top = [line.split("\t") for line in filled[:5]]
+    headed = any(sheets.is_header(row) or parallel.is_header(row) for row in top)
     return "tsv" if tabbed and (pairs or headed or named_column) else "text"
 
 

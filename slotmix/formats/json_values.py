@@ -92,9 +92,15 @@ def _depth(value: Any) -> int:
 
 def _unwrapped(value: Any) -> Any:
     """Finds the list of records in such as `{"version": 1, "data": [...]}`."""
-    while isinstance(value, dict) and columns.text(list(value)) is None:
-        name = next((n for n in _WRAPPERS if isinstance(value.get(n), list | dict)), None)
-        if name is None:
+    while isinstance(value, dict):
+        if (index := columns.text(list(value))) is not None:
+            name, text = list(value.items())[index]
+            if not isinstance(text, list):
+                break
+            if name not in _WRAPPERS:  # The tokens of one record, or many utterances.
+                return text if 2 * sum(" " in str(item) for item in text) > len(text) else value
+        inner = [value[name] for name in _WRAPPERS if isinstance(value.get(name), list | dict)]
+        if not inner:
             break
-        value = value[name]
+        value = inner[0]
     return value

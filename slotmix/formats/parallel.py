@@ -97,11 +97,22 @@ def is_parallel_table(kind: str, source: files.Source, reading: Reading) -> bool
     def either(row: list[str]) -> bool:
         return is_header(row) or columns.text(row) is not None
 
-    header, width, rows = tables.read(source, kind, reading, either)
+    header, _, rows = tables.read(source, kind, reading, either)
     if header:
-        return is_header(header)
+        return _names_sides(header)
     sample = [cells for _, cells in itertools.islice(rows, 1000) if cells]
-    return width > 1 and sum(map(_is_prose, zip(*sample))) > 1
+    prose = [cells for cells in zip(*sample) if _is_prose(cells)]
+    phrased = any(2 * sum(" " in cell for cell in cells) > len(cells) > 2 for cells in prose)
+    # Beside phrases, a column with never a space is of intents, unless its script has no spaces.
+    return sum(not (phrased and re.fullmatch(r"[!-~]*", "".join(c))) for c in prose) > 1
+
+
+def _names_sides(names: list[str]) -> bool:
+    """Beside `text`, `source` is where it came from and `target` is its class."""
+    if len(columns.languages(names)) > 1 or columns.named(names, ["translation"]) is not None:
+        return is_header(names)
+    text = columns.text(names)
+    return is_header(names) and text in (None, columns.named(names, columns.SOURCE))
 
 
 def _is_prose(cells: Sequence[str]) -> bool:
@@ -117,7 +128,7 @@ def is_parallel_json(source: files.Source) -> bool:
     _, first = next(json_values.read(source), ("", None))
     if not isinstance(first, dict):
         return False
-    return isinstance(first.get("translation"), dict) or is_header(list(first))
+    return isinstance(first.get("translation"), dict) or _names_sides(list(first))
 
 
 def read_table(kind: str, source: files.Source, reading: Reading) -> Iterator[Pair]:

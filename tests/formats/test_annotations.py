@@ -152,6 +152,12 @@ def test_ignored_tags_do_not_shape_the_tokens(save):
         assert read_sentences(path, labels="ignored") == [Sentence.from_text("hi!")]
 
 
+@pytest.mark.parametrize("name", ["utterances", "text", "data"])
+def test_a_json_list_of_utterances(save, name):
+    path = save("a.json", json.dumps({name: ["hi you", "see you"]}))
+    assert [sentence.text for sentence in read_sentences(path)] == ["hi you", "see you"]
+
+
 def test_broken_json_names_its_line(save):
     with pytest.raises(InputError, match="a.jsonl:3: not valid JSON"):
         read_sentences(save("a.jsonl", '{"text": "a"}\n\n{"text": "b"\n'))

@@ -130,8 +130,16 @@ def test_a_vague_extension_loses_no_label(tmp_path, name):
     assert read_sentences(tmp_path / name) == sentences
 
 
-def test_prose_is_not_taken_for_columns(save):
-    texts = ["play U-2 now", "blood type O", "take the B-line", "hello"]
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["play U-2 now", "type O", "hello"],
+        ["vitamin B-12"],
+        ["type O"],
+        ["send e-mail", "a u-turn"],
+    ],
+)
+def test_prose_is_not_taken_for_columns(save, texts):
     assert [s.text for s in read_sentences(save("a.txt", "\n".join(texts)))] == texts
 
 

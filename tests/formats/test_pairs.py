@@ -59,6 +59,8 @@ def test_documents_come_from_a_file_or_a_column(save):
         ("a.tsv", '"a cat"\t"eine Katze"\n"a dog"\t"ein Hund"\n'),
         ("a.csv", "My pets;;\n;;\nID;Target;Source\n1;eine Katze;a cat\n2;ein Hund;a dog\n"),
         ("a.csv", "English,German,source\na cat,eine Katze,web\na dog,ein Hund,web\n"),
+        ("a.txt", "en\tde\na cat\teine Katze\na dog\tein Hund"),
+        ("a.csv", "text,translation\na cat,eine Katze\na dog,ein Hund"),
         ("a.csv", "a cat;eine Katze\na dog;ein Hund\n"),
         ("a.jsonl", [{"tgt": t, "src": s} for s, t, _ in TWO]),
         ("a.jsonl", [{"id": "x", "translation": {"en": s, "de": t}} for s, t, _ in TWO]),
@@ -90,6 +92,19 @@ def test_quotes_as_text_and_as_csv_give_the_same_pairs(save, rows):
 def test_quoted_cells_hold_tabs_and_newlines_however_late_they_come(save):
     path = save("a.tsv", "a\tb\n" * 15_000 + '"c\td"\t"e\nf"\n')
     assert list(read_pairs(path))[-1] == Pair("c\td", "e\nf")
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("a.csv", "text,source,target\nhi you,web,1\n"),
+        ("a.tsv", "hello\tgreet\nbook a table\tbook\nplay a song\tplay\n"),
+        ("a.tsv", "to Oslo\tO B-city\n"),
+        ("a.jsonl", [{"text": "hi you", "target": "greet"}]),
+    ],
+)
+def test_utterances_are_not_taken_for_pairs(save, name, text):
+    assert holds(save(name, text)) == "sentences"
 
 
 def test_a_flag_settles_the_quoting(save):
