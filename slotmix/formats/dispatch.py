@@ -215,7 +215,7 @@ def _by_extension(path: PathLike) -> str | None:
 def _by_contents(source: Source, pairs: bool = False, named_column: bool = False) -> str:
     """The extension's format, unless the extension says little and the first lines say more."""
     name = _by_extension(source.name) or "text"
-    if name in ("text", "tsv") and conll.recognises(source.head):
+    if (name == "text" or (name == "tsv" and not pairs)) and conll.recognises(source.head):
         return "conll"
     if name != "text":
         return name

@@ -146,9 +146,7 @@ def _rows(
         if not quoted or '"' not in line:
             yield number, line.split(delimiter)
             continue
-        # The csv module would end the row at a lone CR. No decoded text holds a surrogate.
-        more = itertools.chain([line], (later for _, later in numbered))
-        shielded = (text.replace("\r", "\ud800").rstrip(" ") + "\n" for text in more)
+        shielded = _shielded(itertools.chain([line], (later for _, later in numbered)))
         spaced = delimiter not in "\t " and f'{delimiter} "' in line
         reader = csv.reader(shielded, delimiter=delimiter, strict=True, skipinitialspace=spaced)
         try:
@@ -158,6 +156,17 @@ def _rows(
                 f"{name}:{number}: a quoted cell does not close ({error}); correct it, or give "
                 "--quoting=literal if quotes are just text"
             ) from None
+
+
+def _shielded(lines: Iterable[str]) -> Iterator[str]:
+    """Hides from the csv module a lone CR, which would end the row, and spaces after the row."""
+    quotes = 0
+    for line in lines:
+        quotes += line.count('"')
+        line = line.replace("\r", "\ud800")  # No decoded text holds a surrogate.
+        yield (
+            line.rstrip(" ") if quotes % 2 == 0 and line.rstrip(" ")[-1:] == '"' else line
+        ) + "\n"
 
 
 def _fit(

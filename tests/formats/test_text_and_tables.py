@@ -128,6 +128,10 @@ def test_no_header_is_needed_where_the_text_is_obvious(save):
     assert [s.text for s in sentences] == ["hi you", "see you"]
 
 
+def test_spaces_count_inside_a_quoted_cell_but_not_after_it(save):
+    assert utterances(save("a.csv", 'text\n"a ""b"" \nc\rd" \n')) == [('a "b" \nc\rd', None)]
+
+
 def test_a_column_of_tags(save, values):
     path = save("a.tsv", "text\tslots\tID\nto New York\tO B-city I-city\t7\nhi\t\t8\n")
     first, second = read_sentences(path)
