@@ -96,12 +96,15 @@ def _delimiter(head: list[str], kind: str, is_header: Callable[[list[str]], bool
 
     def merit(delimiter: str) -> tuple[bool, int, float]:
         rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-        if (at := find_header(rows, is_header)) is not None:
+        at = find_header(rows, is_header)
+        if at is not None and not any("\t" in cell.strip() for cell in rows[at]):
             return True, len(rows[at]), delimiter == usual
         rows = [row for row in rows if _filled(row)] or [[]]
         width, count = collections.Counter(map(len, rows)).most_common(1)[0]
-        # Commas and semicolons are common in prose, so a TSV needs a header to show that it lies.
-        agreed = count / len(rows) if width > 1 and kind == "csv" else 0
+        agreed = count / len(rows) if width > 1 else 0
+        # Prose has commas and semicolons too, so a TSV is taken at its word unless all rows agree.
+        if kind == "tsv" and delimiter != usual and not (agreed == 1 and len(rows) > 4):
+            agreed = 0
         return False, 0, agreed + 0.1 * (delimiter == usual) + 0.2 * (delimiter == "\t") * agreed
 
     return max(",;\t|", key=merit)

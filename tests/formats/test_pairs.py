@@ -107,6 +107,11 @@ def test_utterances_are_not_taken_for_pairs(save, name, text):
     assert holds(save(name, text)) == "sentences"
 
 
+def test_a_tsv_saved_again_with_another_separator(save):
+    assert list(read_pairs(save("a.tsv", "a cat;eine Katze\n" * 5))) == TWO[:1] * 5
+    assert list(read_pairs(save("a.tsv", "si, es, a\tb c\n" * 5))) == [Pair("si, es, a", "b c")] * 5
+
+
 def test_a_flag_settles_the_quoting(save):
     path = save("a.tsv", '"a"\t"b"\n')
     assert list(read_pairs(path, reading=Reading(quoting="literal"))) == [Pair('"a"', '"b"')]
