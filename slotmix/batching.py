@@ -41,6 +41,11 @@ class Windows(NamedTuple):
     skipped: np.ndarray
     owned: np.ndarray
 
+    def owns(self, window: np.ndarray, position: np.ndarray) -> np.ndarray:
+        """Whether each window owns that position of its own. Window -1, padding, owns none."""
+        past = position - self.skipped[window]
+        return (window >= 0) & (past >= 0) & (past < self.owned[window])
+
 
 def windows(lengths: ArrayLike, size: int) -> Windows:
     """Covers sequences by windows of at most `size`. Empty sequences get none.
@@ -89,9 +94,10 @@ def pack(lengths: ArrayLike, row_lengths: Sequence[int], places: int) -> Iterato
     lengths = np.asarray(lengths, np.int64)
     if lengths.max(initial=0) > max(row_lengths):
         raise ValueError(f"a sequence of {lengths.max()} does not fit a row: take windows first")
-    kinds = np.searchsorted(row_lengths, lengths)
+    longest_first = np.argsort(-lengths, kind="stable")
+    kinds = np.searchsorted(row_lengths, lengths[longest_first])
     for kind, row_length in enumerate(row_lengths):
-        members = np.flatnonzero((kinds == kind) & (lengths > 0))
+        members = longest_first[(kinds == kind) & (lengths[longest_first] > 0)]
         if len(members):
             rows = fill_rows(members, lengths[members], row_length)
             used = len(rows.segments)
@@ -110,12 +116,11 @@ def batches(rows: Packed, size: int) -> Iterator[Packed]:
 
 
 def fill_rows(names: np.ndarray, lengths: np.ndarray, row_length: int) -> Packed:
-    """Best-fit decreasing: the longest sequence goes first, into the fullest row that has room."""
+    """Best fit: each sequence in turn goes into the fullest row that has room for it."""
     rooms: list[int] = []  # The distinct amounts of room left in rows, in order.
     rows_with: dict[int, list[int]] = {}
     places, count = np.zeros(len(lengths), np.int64), 0
-    order = np.argsort(-lengths, kind="stable")
-    for item, length in zip(order.tolist(), lengths[order].tolist()):
+    for item, length in enumerate(lengths.tolist()):
         fit = bisect.bisect_left(rooms, length)
         if fit == len(rooms):
             row, room, count = count, row_length, count + 1

@@ -1,0 +1,5 @@
+"""SeqMix: a tagger from few labels, by active learning and label-aware mixup."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

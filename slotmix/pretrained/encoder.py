@@ -11,7 +11,7 @@ from slotmix import batching, devices
 from slotmix.errors import InputError
 from slotmix.pretrained import bert
 from slotmix.pretrained.hub import Checkpoint
-from slotmix.pretrained.layers import Params, places_per_batch
+from slotmix.pretrained.layers import Params, apply, places_per_batch
 from slotmix.pretrained.pieces import Pieces, WordPieces
 from slotmix.storage import PathLike
 
@@ -52,7 +52,7 @@ class Encoder:
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
         """`[words, width]`: the mean input vector of each word's pieces, with no context."""
         pieces = self.pieces.of_sentences([words])
-        return pool(self.embedding_table[pieces.ids], pieces.per_word, "mean")
+        return pool(self.embedding_table[pieces.ids], pieces, "mean")
 
     def encode(
         self,
@@ -78,7 +78,7 @@ class Encoder:
                 pieces = self.pieces.of_sentences(sentences[first : first + _SENTENCES_AT_ONCE])
                 words = len(pieces.per_word)
                 for out, states in zip(vectors, self.piece_states(pieces, layers)):
-                    out[done : done + words] = pool(states, pieces.per_word, pooling)
+                    out[done : done + words] = pool(states, pieces, pooling)
                 done += words
                 bar.update(words)
         return vectors
@@ -87,18 +87,16 @@ class Encoder:
         """For each of `layers`, `[pieces, width]`. A sentence too long to fit is windowed."""
         layers = [self.layer_number(layer) for layer in layers]
         longest = min(self.config.positions - self.config.first_position, 512)
-        spans = batching.windows(pieces.per_sentence, longest - 2)
+        spans = batching.windows(pieces.per_sentence, longest)
         row_lengths = [*(length for length in (64, 128) if length < longest), longest]
         states = [np.zeros((len(pieces.ids), self.config.width), np.float32) for _ in layers]
 
-        for rows in batching.pack(spans.lengths + 2, row_lengths, places_per_batch()):
-            # Each window stands between two special tokens, so its pieces are one place late.
-            inner, window = rows.positions - 1, rows.segments
-            index = np.clip(rows.indices(spans.starts) - 1, 0, len(pieces.ids) - 1)
-            ids = np.where(inner == spans.lengths[window], self.pieces.last, pieces.ids[index])
-            ids = np.where(inner < 0, self.pieces.first, ids).astype(np.int32)
-            inner = inner - spans.skipped[window]
-            owned = rows.real & (inner >= 0) & (inner < spans.owned[window])
+        for rows in batching.pack(spans.lengths, row_lengths, places_per_batch()):
+            index, owned = rows.indices(spans.starts), spans.owns(*rows)
+            # A window cut from a long sentence gets special tokens too, in places it does not own.
+            is_last = rows.positions == spans.lengths[rows.segments] - 1
+            ids = np.where(is_last, self.pieces.last, pieces.ids[index])
+            ids = np.where(rows.positions == 0, self.pieces.first, ids)
             for out, computed in zip(states, self._run(ids, rows, layers)):
                 out[index[owned]] = np.asarray(computed)[owned]
         return states
@@ -113,22 +111,17 @@ class Encoder:
     def _run(self, ids: np.ndarray, rows: batching.Packed, layers: list[int]) -> list[jax.Array]:
         ids, rows = devices.shard((ids, rows))
         # One layer is compiled and then called for each, which keeps a cold start short.
-        states = [_apply(bert.Embeddings(self.config), self.params(0), ids, rows.positions)]
+        states = [apply(bert.Embeddings(self.config), self.params(0), ids, rows.positions)]
         for layer in range(1, max(layers) + 1):
             states.append(
-                _apply(bert.Layer(self.config), self.params(layer), states[-1], rows.segments)
+                apply(bert.Layer(self.config), self.params(layer), states[-1], rows.segments)
             )
         return [states[layer] for layer in layers]
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _apply(module: bert.Embeddings | bert.Layer, params: Params, *inputs: jax.Array) -> Params:
-    return module.apply({"params": params}, *inputs)
-
-
-def pool(states: np.ndarray, per_word: np.ndarray, pooling: str) -> np.ndarray:
+def pool(states: np.ndarray, pieces: Pieces, pooling: str) -> np.ndarray:
     """From `[pieces, width]` to `[words, width]`."""
-    starts = batching.starts_of(per_word)
+    starts, per_word = pieces.word_starts, pieces.per_word
     pooled = states[starts]
     if pooling == "mean":
         for word in np.flatnonzero(per_word > 1):  # Few words, and faster than np.add.reduceat.
@@ -138,12 +131,7 @@ def pool(states: np.ndarray, per_word: np.ndarray, pooling: str) -> np.ndarray:
 
 def load_encoder(name: PathLike) -> Encoder:
     """Loads an encoder by hub name or folder. A model that was fetched once works offline."""
-    checkpoint = Checkpoint(name, bert.MODEL_TYPES)
-    key = checkpoint.name, checkpoint.fingerprint
-    if key not in _LAST:  # Rounds of one job share an encoder, and only the last one is kept.
-        _LAST.clear()
-        _LAST[key] = Encoder(checkpoint)
-    return _LAST[key]
+    return _shared(Checkpoint(name, bert.MODEL_TYPES))
 
 
-_LAST: dict[tuple[str, str], Encoder] = {}
+_shared = functools.lru_cache(maxsize=1)(Encoder)  # The rounds of a job load it once.

@@ -36,6 +36,12 @@ class Checkpoint:
                 f"{name}: is a model of type {model_type}; give one of {', '.join(model_types)}"
             )
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.fingerprint))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Checkpoint) and hash(self) == hash(other)
+
     def read_json(self, file: str) -> dict[str, Any]:
         path = self._path(file)
         try:

@@ -1,5 +1,6 @@
 """What BERT and GPT-2 have in common: attention within packed rows, and loading weights."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -32,6 +33,12 @@ def same_segment(segments: jax.Array) -> jax.Array:
 def places_per_batch() -> int:
     """Enough for the device's full speed: a CPU needs few, and then wastes little on padding."""
     return (512 if jax.default_backend() == "cpu" else 8192) * jax.local_device_count()
+
+
+@functools.partial(jax.jit, static_argnames=("module", "method"))
+def apply(module: nn.Module, params: Params, *inputs: Any, method: str = "__call__") -> Any:
+    """Runs a module. It is compiled once a shape, however many layers share its settings."""
+    return module.apply({"params": params}, *inputs, method=method)
 
 
 def shapes_of(init: Callable[..., Any], *inputs: Any) -> Params:

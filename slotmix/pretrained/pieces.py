@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import tokenizers
 
+from slotmix import batching
+
 
 class Pieces(NamedTuple):
-    """The word pieces of sentences, end to end, without special tokens."""
+    """The word pieces of sentences, end to end. Each sentence is between two special tokens."""
 
     ids: np.ndarray  # [pieces]
     per_word: np.ndarray  # [words], each at least 1
-    per_sentence: np.ndarray  # [sentences]
+    word_starts: np.ndarray  # [words], into `ids`
+    per_sentence: np.ndarray  # [sentences], the special tokens included
 
 
 class WordPieces:
@@ -53,10 +56,13 @@ class WordPieces:
     def of_sentences(self, sentences: Sequence[Sequence[str]]) -> Pieces:
         ids = self.of_words(list(itertools.chain.from_iterable(sentences)))
         per_word = np.array([len(word) for word in ids], np.int64)
-        ends = np.append(0, per_word.cumsum())[np.cumsum([0, *map(len, sentences)])]
-        return Pieces(
-            np.fromiter(itertools.chain.from_iterable(ids), np.int32), per_word, np.diff(ends)
-        )
+        sentence = np.repeat(np.arange(len(sentences)), [len(words) for words in sentences])
+        per_sentence = 2 + np.bincount(sentence, per_word, len(sentences)).astype(np.int64)
+        word_starts = batching.starts_of(per_word) + 2 * sentence + 1
+        flat = np.full(per_sentence.sum(), self.last, np.int32)
+        flat[batching.starts_of(per_sentence)] = self.first
+        flat[batching.ranges(word_starts, per_word)] = list(itertools.chain.from_iterable(ids))
+        return Pieces(flat, per_word, word_starts, per_sentence)
 
     def _special(self, *names: str) -> int:
         return next(self.vocabulary[name] for name in names if name in self.vocabulary)

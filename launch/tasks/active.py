@@ -1,0 +1,22 @@
+"""`--task=active`: SeqMix's loop, with a labelled pool standing in for the annotator."""
+
+from typing import Any
+
+from mixseq import tagging
+from mixseq.tagging.settings import ActiveSettings
+from slotmix.formats.options import Reading
+from slotmix_launch import jobs
+from slotmix_launch.tasks import tagger
+
+evaluate = tagger.evaluate
+
+
+def train(
+    job: jobs.Job, files: tagger.Files, reading: Reading, settings: ActiveSettings
+) -> dict[str, Any]:
+    """Hides the labels of --train, and buys those that a policy chooses."""
+    pool, held_out = files.read(reading)
+    with jobs.open_run("active", job, files, reading, settings) as run:
+        result = tagging.simulate(pool, settings, **held_out, run=run)
+        result.save(run.folder or job.workdir)
+    return jobs.summary(job, result.summary)

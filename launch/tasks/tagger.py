@@ -1,0 +1,94 @@
+"""`--task=tagger`: a tagger from labelled sentences, with mixup."""
+
+import dataclasses
+from typing import Any
+
+from mixseq import tagging
+from mixseq.tagging.settings import MixupSettings, TaggerSettings
+from slotmix import corpora, formats, span_scores
+from slotmix.formats.options import Reading, Writing
+from slotmix.sentence import Sentence
+from slotmix.settings import REQUIRED, Settings, setting
+from slotmix_launch import jobs
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Files(Settings):
+    train: tuple[str, ...] = setting(
+        REQUIRED, "Labelled sentences. Commas separate several files.", reads=True
+    )
+    dev: str | None = setting(None, "Labelled sentences that are only scored.", reads=True)
+    test: str | None = setting(None, "More of them, which give the run's F1.", reads=True)
+
+    def read(self, reading: Reading) -> tuple[list[Sentence], dict[str, Any]]:
+        """The training sentences, and the held-out splits by name."""
+        train = [sentence for path in self.train for sentence in _labelled(path, reading)]
+        splits = {"dev": self.dev, "test": self.test}
+        return train, {name: _labelled(path, reading) for name, path in splits.items() if path}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Encoding(Settings):
+    encoder: str | None = setting(None, "Where the model's encoder is, if it has moved.")
+    cache_gb: float = setting(
+        0.0, "Disk for the input's frozen states, to tag it again.", at_least=0
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Augmenting(Settings):
+    input: str = setting(REQUIRED, "Labelled sentences.", reads=True)
+    output: str = setting(REQUIRED, "Gets them, and after them the new ones.", writes=True)
+    originals: bool = setting(True, "Whether the output has the input's sentences too.")
+    pool: str | None = setting(None, "Unlabelled text, for more words to choose from.", reads=True)
+
+
+def train(
+    job: jobs.Job, files: Files, reading: Reading, settings: TaggerSettings
+) -> dict[str, Any]:
+    """Trains a tagger on a pretrained encoder."""
+    labelled, held_out = files.read(reading)
+    with jobs.open_run("tagger", job, files, reading, settings) as run:
+        result = tagging.train(labelled, settings, **held_out, run=run)
+        result.save(run.folder or job.workdir)
+    return jobs.summary(job, result.summary)
+
+
+def predict(
+    job: jobs.Prediction, encoding: Encoding, reading: Reading, writing: Writing
+) -> dict[str, Any]:
+    """Tags each record. A workdir of --task=active is such a model too."""
+    sentences = formats.read_sentences(job.input, reading, labels="ignored", keep_blank=True)
+    changes = {name: value for name, value in encoding.as_dict().items() if value is not None}
+    tagger = tagging.Tagger.load(corpora.locate(job.model), **changes)
+    tagged = tagger.predict(sentences, progress=True)
+    written = formats.write_sentences(job.output, tagged, writing)
+    spans = sum(len(sentence.spans or ()) for sentence in tagged)
+    return {**dataclasses.asdict(written), "spans": spans, "output": job.output}
+
+
+def evaluate(job: jobs.Evaluation, reading: Reading) -> dict[str, Any]:
+    """Gives span precision, recall and F1, and with --against a paired bootstrap test."""
+    gold = formats.read_sentences(job.gold, reading)
+    predicted = formats.read_sentences(job.predicted, reading)
+    scores = span_scores.score(gold, predicted)
+    if job.against:
+        against = formats.read_sentences(job.against, reading)
+        scores["against"] = span_scores.score(gold, against)
+        scores |= span_scores.compare(gold, predicted, against)
+    return scores
+
+
+def augment(
+    files: Augmenting, reading: Reading, writing: Writing, settings: MixupSettings
+) -> dict[str, Any]:
+    """Writes labelled sentences and new ones made from them, for another trainer."""
+    real = _labelled(files.input, reading)
+    pool = formats.read_sentences(files.pool, reading, labels="ignored") if files.pool else []
+    new = tagging.augment(real, settings, pool)
+    written = formats.write_sentences(files.output, real * files.originals + new, writing)
+    return {**dataclasses.asdict(written), "generated": len(new), "output": files.output}
+
+
+def _labelled(path: str, reading: Reading) -> list[Sentence]:
+    return formats.read_sentences(path, reading, labels="required")

@@ -1,0 +1,9 @@
+from .active import learn as learn
+from .active import simulate as simulate
+from .generation import augment as augment
+from .results import Result as Result
+from .settings import ActiveSettings as ActiveSettings
+from .settings import MixupSettings as MixupSettings
+from .settings import TaggerSettings as TaggerSettings
+from .supervised import train as train
+from .tagger import Tagger as Tagger

@@ -1,0 +1,65 @@
+"""Bytes kept on disk between runs, up to a size. The least recently used go first."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from slotmix.errors import InputError
+
+# Times of use have their own table, so that noting one does not rewrite a large value.
+_SCHEMA = """
+    PRAGMA page_size = 16384;
+    PRAGMA auto_vacuum = FULL;
+    CREATE TABLE IF NOT EXISTS blobs (key BLOB PRIMARY KEY, value BLOB);
+    CREATE TABLE IF NOT EXISTS uses (key BLOB PRIMARY KEY, used REAL, size INTEGER);
+"""
+_BEYOND = """
+    SELECT key FROM (SELECT key, SUM(size) OVER (ORDER BY used DESC, key) AS total FROM uses)
+    WHERE total > ?
+"""
+
+
+class Cache:
+    """A table that several processes may share. With `max_bytes` of 0 it touches no file."""
+
+    def __init__(self, path: Path, max_bytes: int) -> None:
+        self._path, self._max_bytes = path, max_bytes
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """The values of those keys that are held."""
+        if not self._max_bytes:
+            return {}
+        with self._transaction() as database:
+            query = "SELECT key, value FROM blobs WHERE key = ?"
+            found = dict(row for key in keys for row in database.execute(query, [key]).fetchall())
+            uses = [(time.time(), key) for key in found]
+            database.executemany("UPDATE uses SET used = ? WHERE key = ?", uses)
+        return found
+
+    def put(self, values: Mapping[bytes, bytes]) -> None:
+        if not self._max_bytes or not values:
+            return
+        with self._transaction() as database:
+            uses = [(key, time.time(), len(value)) for key, value in values.items()]
+            database.executemany("REPLACE INTO blobs VALUES (?, ?)", values.items())
+            database.executemany("REPLACE INTO uses VALUES (?, ?, ?)", uses)
+            if database.execute("SELECT SUM(size) FROM uses").fetchone()[0] > self._max_bytes:
+                stale = database.execute(_BEYOND, [self._max_bytes]).fetchall()
+                database.executemany("DELETE FROM blobs WHERE key = ?", stale)
+                database.executemany("DELETE FROM uses WHERE key = ?", stale)
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.closing(sqlite3.connect(self._path, timeout=120)) as database, database:
+                if not database.execute("PRAGMA table_info(uses)").fetchall():
+                    database.executescript(_SCHEMA)
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(
+                f"{self._path}: the cache cannot be used ({error}); delete it, set SLOTMIX_CACHE "
+                "to another folder, or give --cache_gb=0"
+            ) from error

@@ -1,0 +1,98 @@
+"""What a tagger trains on: real and mixed sentences, as an endless stream of packed batches."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mixseq.tagging.generation import Generated, Generator
+from mixseq.tagging.mixing import Mixed
+from mixseq.tagging.network import ROW_LENGTH, Batch
+from mixseq.tagging.settings import TaggerSettings
+from mixseq.tagging.states import Reader, States
+from slotmix import batching
+
+
+class Places(NamedTuple):
+    """Sentences end to end, a row a place. As `Batch`, but with indices where that has states."""
+
+    sources: np.ndarray  # [places, 2]
+    tags: np.ndarray  # [places, 2]
+    weight: np.ndarray  # [places]
+    counted: np.ndarray  # [places]
+    per_sentence: np.ndarray  # [sentences]
+
+
+def lay_out(inputs: Mixed, targets: Mixed, tags: np.ndarray, states: States) -> Places:
+    """Spreads the words of mixed sentences over places.
+
+    `inputs` indexes the words of `states`, and `targets` those of `tags`. A blend has the pieces of
+    its first word; each meets the same piece of the second word, or else its last.
+    """
+    counts = states.per_word[inputs.first]
+    word = np.repeat(np.arange(len(counts)), counts)
+    piece = batching.ranges(np.zeros_like(counts), counts)
+    parents = np.stack([inputs.first, inputs.second], 1)[word]
+    sources = states.word_starts[parents] + np.minimum(piece[:, None], states.per_word[parents] - 1)
+    pairs = tags[np.stack([targets.first, targets.second], 1)]
+    columns = [sources, pairs[word], targets.weight[word], piece == 0]
+    ends = np.append(0, counts.cumsum())[np.append(0, inputs.lengths.cumsum())]
+    if len(states.values) == states.per_word.sum():
+        return Places(*columns, np.diff(ends))  # type: ignore[call-arg]
+
+    # The special tokens around a sentence are its first parent's, and have no tag.
+    host = inputs.parents[:, 0]
+    opening = batching.starts_of(states.per_sentence)[host]
+    specials = np.stack([opening, opening + states.per_sentence[host] - 1], 1).reshape(-1, 1)
+    at = np.repeat(ends, 2)[1:-1]
+    filled = (np.insert(c, at, value, 0) for c, value in zip(columns, (specials, 0, 1, False)))
+    return Places(*filled, np.diff(ends) + 2)  # type: ignore[call-arg]
+
+
+class Examples:
+    """The labelled sentences' states, and mixes of them.
+
+    Mixes of states cost nothing, so each pass has new ones. Mixes that are put into words, for the
+    encoder or for the discriminator, are made once.
+
+    Attributes:
+      states: of the real sentences, and then of the generated ones if the encoder reads them.
+      generated: the mixes that were put into words, if any were.
+    """
+
+    def __init__(
+        self, generator: Generator, reader: Reader, settings: TaggerSettings, progress: bool = False
+    ) -> None:
+        self._generator, self._settings = generator, settings
+        self.generated: Generated | None = None
+        text = list(generator.real)
+        if settings.mix_space == "words" or settings.discriminator:
+            self.generated = generator.generate(np.random.default_rng(settings.seed))
+            text += self.generated.sentences if settings.mix_space == "words" else []
+        self.states = reader([sentence.words for sentence in text], progress)
+
+    def batches(self, first_step: int = 0) -> Iterator[Batch]:
+        """Each pass shuffles the sentences, windows the long ones and packs them into rows."""
+        rows = itertools.chain.from_iterable(map(self._rows, itertools.count()))
+        count = self._settings.batch_size // ROW_LENGTH
+        rows = itertools.islice(rows, first_step * count, None)
+        while True:
+            sources, *others = map(np.stack, zip(*itertools.islice(rows, count)))
+            yield Batch(self.states.values[sources], *others)
+
+    def _rows(self, epoch: int) -> Iterator[tuple[np.ndarray, ...]]:
+        rng, generator = np.random.default_rng([self._settings.seed, epoch]), self._generator
+        mixed = self.generated.mixed if self.generated else generator.draw(rng, generator.count)
+        inputs = targets = Mixed.join([Mixed.unmixed(generator.lengths), mixed])
+        if self._settings.mix_space == "words":
+            inputs = Mixed.unmixed(self.states.lengths)
+        places = lay_out(inputs, targets, generator.tags, self.states)
+
+        windows = batching.windows(places.per_sentence, ROW_LENGTH)
+        order = rng.permutation(len(windows.lengths))
+        rows = batching.fill_rows(order, windows.lengths[order], ROW_LENGTH)
+        index = rows.indices(windows.starts)
+        counted = places.counted[index] & windows.owns(*rows)
+        sources, tags, weight = (column[index] for column in places[:3])
+        return zip(sources, tags, weight, rows.segments, counted)

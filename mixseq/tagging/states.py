@@ -1,0 +1,120 @@
+"""The frozen part of a tagger: the encoder's lower layers, run once a sentence and then cached."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tqdm
+
+from mixseq.tagging.cache import Cache
+from mixseq.tagging.settings import TaggerSettings
+from slotmix import batching, caches, pretrained
+from slotmix.errors import InputError
+from slotmix.pretrained import encoder as encoder_lib
+
+Words = Sequence[str]
+
+_SENTENCES_AT_ONCE = 512  # An interrupted run loses at most this much encoding.
+
+
+class States(NamedTuple):
+    """What the trained layers read, for sentences end to end.
+
+    A *place* is a word if only the head trains. If layers of the encoder train it is a word piece
+    or a special token, and a word is tagged at its first piece.
+    """
+
+    values: np.ndarray  # [places, frozen layers * width], float16
+    per_word: np.ndarray  # [words]: places in each
+    word_starts: np.ndarray  # [words], into `values`
+    per_sentence: np.ndarray  # [sentences]: places in each
+    lengths: np.ndarray  # [sentences]: words in each
+
+
+class Layers(NamedTuple):
+    """The encoder's layers that are cached, that train above them, and that the head reads."""
+
+    frozen: tuple[int, ...]
+    trained: tuple[int, ...]
+    read: tuple[int, ...]
+
+
+def choose_layers(encoder: pretrained.Encoder, settings: TaggerSettings) -> Layers:
+    depth = encoder.config.depth
+    count = depth if settings.train_layers < 0 else settings.train_layers
+    if count > depth:
+        raise InputError(f"--train_layers={count}: {encoder.name} has only {depth} layers")
+    given = settings.layers or [round(depth * twelfths / 12) for twelfths in (1, 5, 8)]
+    read = {encoder.layer_number(layer) for layer in given}
+    top = max(*read, count)
+    frozen = {layer for layer in read if layer < top - count} | {top - count}
+    trained = range(top - count + 1, top + 1)
+    return Layers(tuple(sorted(frozen)), tuple(trained), tuple(sorted(read | {top})))
+
+
+class Reader:
+    """Turns sentences into `States`."""
+
+    def __init__(self, settings: TaggerSettings) -> None:
+        self.encoder = pretrained.load_encoder(settings.encoder)
+        self.layers = choose_layers(self.encoder, settings)
+        self.width = len(self.layers.frozen) * self.encoder.config.width
+        self._recase = settings.recase
+        self._cache = Cache(caches.folder("states") / "v1.sqlite", int(settings.cache_gb * 1e9))
+
+    def __call__(self, sentences: Sequence[Words], progress: bool = False) -> States:
+        if self._recase:
+            sentences = [recase(words, self.encoder.pieces) for words in sentences]
+        lengths = np.array([len(words) for words in sentences], np.int64)
+        if self.layers.trained:
+            layout = self.encoder.pieces.of_sentences(sentences)[1:]
+        else:
+            layout = np.ones(lengths.sum(), np.int64), np.arange(lengths.sum()), lengths
+        states = States(np.empty((layout[2].sum(), self.width), np.float16), *layout, lengths)
+
+        targets = batching.split(states.values, states.per_sentence)
+        firsts = range(0, len(sentences), _SENTENCES_AT_ONCE)
+        for first in tqdm.tqdm(firsts, "encoding", disable=None if progress else True, delay=2):
+            part = slice(first, first + _SENTENCES_AT_ONCE)
+            for target, value in zip(targets[part], self._cached(sentences[part])):
+                target[:] = np.frombuffer(value, np.float16).reshape(target.shape)
+        return states
+
+    def _cached(self, sentences: Sequence[Words]) -> list[bytes]:
+        model = self.encoder.checkpoint.fingerprint, self.layers.frozen, bool(self.layers.trained)
+        keys = [hashlib.sha256(json.dumps([model, words]).encode()).digest() for words in sentences]
+        held = self._cache.get(keys)
+        if missing := {key: words for key, words in zip(keys, sentences) if key not in held}:
+            computed = dict(zip(missing, self._compute(list(missing.values()))))
+            self._cache.put(computed)
+            held |= computed
+        return [held[key] for key in keys]
+
+    def _compute(self, sentences: Sequence[Words]) -> list[bytes]:
+        pieces = self.encoder.pieces.of_sentences(sentences)
+        layers, lengths = self.encoder.piece_states(pieces, self.layers.frozen), pieces.per_sentence
+        if not self.layers.trained:
+            layers = [encoder_lib.pool(states, pieces, "mean") for states in layers]
+            lengths = np.array([len(words) for words in sentences])
+        values = np.concatenate(layers, axis=1, dtype=np.float16)
+        return [part.tobytes() for part in batching.split(values, lengths)]
+
+
+def recase(words: Words, pieces: pretrained.WordPieces) -> list[str]:
+    """Gives a sentence that is mostly capitals the case in which the encoder knows each word best.
+
+    That is the spelling of fewest pieces. Among single pieces it is the one of lowest id, since a
+    vocabulary is ordered by frequency; among longer ones it is Title case, as for a rare name.
+    """
+    text = "".join(words)
+    if sum(map(str.isupper, text)) <= sum(map(str.islower, text)):
+        return list(words)
+
+    def usual(word: str) -> str:
+        spellings = word.title(), word.lower(), word
+        ranks = [(len(ids), ids[0] if len(ids) == 1 else 0) for ids in pieces.of_words(spellings)]
+        return spellings[ranks.index(min(ranks))]
+
+    return [usual(word) if word.isupper() and len(word) > 1 else word for word in words]

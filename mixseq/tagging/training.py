@@ -1,0 +1,85 @@
+"""Trains a tagger on labelled sentences."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from mixseq.tagging import network as network_lib
+from mixseq.tagging import showcase
+from mixseq.tagging.examples import Examples
+from mixseq.tagging.generation import Generator
+from mixseq.tagging.settings import TaggerSettings
+from mixseq.tagging.states import Reader
+from mixseq.tagging.tagger import Tagger, build_network
+from slotmix import loop, trees
+from slotmix.errors import InputError
+from slotmix.run import Run
+from slotmix.sentence import Sentence
+
+_MIN_STEPS, _PASSES = 200, 8
+_SCALING_SAMPLE = 4096
+
+
+class Fitted(NamedTuple):
+    tagger: Tagger
+    about: dict[str, Any]  # JSON values: the steps, and what was mixed.
+
+
+def fit(
+    labelled: Sequence[Sentence],
+    settings: TaggerSettings,
+    unlabelled: Sequence[Sentence] = (),
+    *,
+    run: Run | None = None,
+    stage: str = "tagger",
+) -> Fitted:
+    """Trains from the pretrained weights. The steps depend on the real sentences alone.
+
+    So mixup gets no more steps than its baseline. `unlabelled` lends words to generated text.
+    """
+    run, real = run or Run(), [sentence for sentence in labelled if len(sentence)]
+    if not real:
+        raise InputError("there are no labelled words to train on")
+    reader, generator = Reader(settings), Generator(real, settings, unlabelled)
+    examples = Examples(generator, reader, settings, run.progress)
+    values = examples.states.values[: examples.states.per_sentence[: len(real)].sum()]
+    steps = settings.steps or max(
+        _MIN_STEPS, math.ceil(_PASSES * len(values) / settings.batch_size)
+    )
+
+    network = build_network(reader, settings, generator.labels)
+    params, moments = _initial(network, settings.seed)
+    params |= {f"layer_{number}": reader.encoder.params(number) for number in reader.layers.trained}
+    sample = values[:: math.ceil(len(values) / _SCALING_SAMPLE)].astype(np.float32)
+    spread = sample.std(0)
+    scaling = {"mean": sample.mean(0), "scale": 1 / (spread + 0.01 * spread.mean() + 1e-3)}
+    rates = {"head": settings.learning_rate, "encoder": settings.encoder_learning_rate}
+    plan = network_lib.Plan(scaling, settings.seed, steps, rates)
+
+    state = loop.fit(
+        loop.bind(network_lib.train_step, plan, network=network),
+        network_lib.State(params, moments, np.int32(0)),
+        examples.batches,
+        steps=steps,
+        run=run,
+        stage=stage,
+        log_every=20,
+    )
+    variables = trees.to_host({"params": state.params, "scaling": scaling})
+    mixup = showcase.describe(generator, examples.generated, settings.seed)
+    return Fitted(
+        Tagger(settings, generator.labels, variables), {"steps": int(state.step), **mixup}
+    )
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _initial(network: network_lib.Network, seed: int) -> tuple[Any, Any]:
+    states = np.zeros((1, 1, len(network.layers.frozen) * network.encoder.width), np.float16)
+    # The default generator takes seconds to compile for each shape of weights.
+    key = jax.random.key(seed, impl="rbg")
+    params = network.init(key, states, np.zeros((1, 1), np.int32))["params"]
+    return params, network_lib.ADAM.init(params)

@@ -1,0 +1,147 @@
+"""GPT-2 (Radford et al. 2019), as a judge of how likely a text is."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import linen as nn
+
+from slotmix import batching, devices
+from slotmix.pretrained import layers
+from slotmix.pretrained.hub import Checkpoint
+from slotmix.pretrained.pieces import WordPieces
+from slotmix.storage import PathLike
+
+_BLOCK_NAMES = {
+    "attention_norm": "ln_1",
+    "projections": "attn.c_attn",
+    "attended": "attn.c_proj",
+    "inner_norm": "ln_2",
+    "expand": "mlp.c_fc",
+    "contract": "mlp.c_proj",
+}
+_ENDS_NAMES = {"words": "wte", "positions": "wpe", "norm": "ln_f"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    vocabulary: int
+    width: int
+    depth: int
+    heads: int
+    inner_width: int
+    positions: int
+    epsilon: float
+
+
+class Block(nn.Module):
+    """One pre-norm causal Transformer layer over packed rows, `[rows, length, width]`."""
+
+    config: Config
+
+    @nn.compact
+    def __call__(self, states: jax.Array, segments: jax.Array) -> jax.Array:
+        config = self.config
+        normed = nn.LayerNorm(config.epsilon, name="attention_norm")(states)
+        query, key, value = jnp.split(nn.Dense(3 * config.width, name="projections")(normed), 3, -1)
+        mask = jnp.tril(layers.same_segment(segments))
+        attended = layers.attend(query, key, value, mask, config.heads)
+        states += nn.Dense(config.width, name="attended")(attended)
+        normed = nn.LayerNorm(config.epsilon, name="inner_norm")(states)
+        inner = nn.gelu(nn.Dense(config.inner_width, name="expand")(normed), approximate=True)
+        return states + nn.Dense(config.width, name="contract")(inner)
+
+
+class Ends(nn.Module):
+    """The input and output layers, which share the table of words."""
+
+    config: Config
+
+    def setup(self) -> None:
+        self.words = nn.Embed(self.config.vocabulary, self.config.width)
+        self.positions = nn.Embed(self.config.positions, self.config.width)
+        self.norm = nn.LayerNorm(self.config.epsilon)
+
+    def embed(self, ids: jax.Array, positions: jax.Array) -> jax.Array:
+        return self.words(ids) + self.positions(positions)
+
+    def surprise(self, states: jax.Array, following: jax.Array) -> jax.Array:
+        """-log p(following piece), `[rows, length]`."""
+        logits = self.words.attend(self.norm(states))
+        return optax.softmax_cross_entropy_with_integer_labels(logits, following)
+
+    def __call__(self, ids: jax.Array) -> jax.Array:
+        return self.surprise(self.embed(ids, ids), ids)
+
+
+class LanguageModel:
+    """A pretrained model of the GPT-2 family."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        given, self.name = checkpoint.config, checkpoint.name
+        self.config = Config(
+            vocabulary=given["vocab_size"],
+            width=given["n_embd"],
+            depth=given["n_layer"],
+            heads=given["n_head"],
+            inner_width=given.get("n_inner") or 4 * given["n_embd"],
+            positions=given["n_positions"],
+            epsilon=given.get("layer_norm_epsilon", 1e-5),
+        )
+        self.pieces = WordPieces(checkpoint.read_json("tokenizer.json"))
+        self._checkpoint = checkpoint
+
+    def log_perplexities(self, texts: Sequence[str]) -> np.ndarray:
+        """The mean of -log p(piece | those before) over each text; 0 for an empty one.
+
+        The start token comes before the first piece, so a text of one piece has a value too.
+        A text too long for the model is windowed.
+        """
+        pieces = self.pieces.of_texts(texts)
+        lengths = np.array([len(text) for text in pieces], np.int64)
+        following = np.array([piece for text in pieces for piece in text], np.int32)
+        ids = np.roll(following, 1)
+        ids[batching.starts_of(lengths)[lengths > 0]] = self.pieces.first
+
+        longest = self.config.positions
+        spans = batching.windows(lengths, longest)
+        row_lengths = [*(length for length in (64, 256) if length < longest), longest]
+        surprises = np.zeros(len(ids))
+        for rows in batching.pack(spans.lengths, row_lengths, layers.places_per_batch()):
+            index, owned = rows.indices(spans.starts), spans.owns(*rows)
+            computed = self._surprises(ids[index], following[index], rows)
+            surprises[index[owned]] = np.asarray(computed)[owned]
+        totals = np.bincount(np.repeat(np.arange(len(texts)), lengths), surprises, len(texts))
+        return totals / np.maximum(lengths, 1)
+
+    def _surprises(self, *inputs: np.ndarray | batching.Packed) -> jax.Array:
+        ids, following, rows = devices.shard(inputs)
+        ends, blocks = self._params
+        states = layers.apply(Ends(self.config), ends, ids, rows.positions, method="embed")
+        for block in blocks:
+            states = layers.apply(Block(self.config), block, states, rows.segments)
+        return layers.apply(Ends(self.config), ends, states, following, method="surprise")
+
+    @functools.cached_property
+    def _params(self) -> tuple[layers.Params, list[layers.Params]]:
+        load = functools.partial(layers.load_params, self._checkpoint, transposed=False)
+        ids, states = np.zeros((1, 1), np.int32), np.zeros((1, 1, self.config.width), np.float32)
+        shapes = layers.shapes_of(Block(self.config).init, states, ids)
+        blocks = [
+            load(shapes, {ours: f"h.{number}.{theirs}" for ours, theirs in _BLOCK_NAMES.items()})
+            for number in range(self.config.depth)
+        ]
+        ends = load(layers.shapes_of(Ends(self.config).init, ids), _ENDS_NAMES)
+        return devices.replicate((ends, blocks))
+
+
+def load_language_model(name: PathLike) -> LanguageModel:
+    """Loads a GPT-2 by hub name or folder. A model that was fetched once works offline."""
+    return _shared(Checkpoint(name, ("gpt2",)))
+
+
+_shared = functools.lru_cache(maxsize=1)(LanguageModel)  # The rounds of a job load it once.

@@ -1,0 +1,100 @@
+"""Precision, recall and F1 of labelled spans, as conlleval counts them, in percent."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from slotmix.errors import InputError
+from slotmix.sentence import Sentence
+
+_RESAMPLES = 1000
+
+
+def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Any]:
+    """Micro-averaged scores, the mean F1 of the gold types, and the scores of each type.
+
+    A span is right if its type and both its ends are. A gold sentence with no labels is left out.
+    """
+    counts: dict[str, list[int]] = collections.defaultdict(lambda: [0, 0, 0])
+    for groups in _matches(gold, predicted):
+        for column, group in enumerate(groups):
+            for *_, label in group:
+                counts[label][column] += 1
+    by_type = {label: _scores(*counts[label]) for label in sorted(counts)}
+    f1s = [scores["f1"] for scores in by_type.values() if scores["gold"]]
+    return {
+        **_scores(*(sum(row[column] for row in counts.values()) for column in range(3))),
+        "macro_f1": round(sum(f1s) / max(len(f1s), 1), 2),
+        "by_type": by_type,
+    }
+
+
+def compare(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], against: Sequence[Sentence]
+) -> dict[str, Any]:
+    """How far `predicted` leads `against` in F1, by a paired bootstrap over sentences.
+
+    `interval` holds 95% of the resampled leads, and `p_value` is two-sided.
+    """
+    systems = [_matches(gold, system) for system in (predicted, against)]
+    counts = np.array([[list(map(len, groups)) for groups in system] for system in systems])
+
+    def lead(weights: np.ndarray) -> float:
+        wanted, found, right = (weights @ counts.reshape(2, -1, 3)).T
+        ours, theirs = 200 * right / np.maximum(wanted + found, 1)
+        return float(ours - theirs)
+
+    rng, size = np.random.default_rng(0), counts.shape[1]
+    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(_RESAMPLES))
+    leads = np.array([lead(weights) for weights in draws])
+    against_the_lead = min(int((leads <= 0).sum()), int((leads >= 0).sum()))
+    return {
+        "f1_difference": round(lead(np.ones(size)), 2),
+        "interval": np.percentile(leads, [2.5, 97.5]).round(2).tolist(),
+        "p_value": round(min(1.0, 2 * (against_the_lead + 1) / (_RESAMPLES + 1)), 4),
+    }
+
+
+def _scores(gold: int, found: int, right: int) -> dict[str, Any]:
+    return {
+        "precision": round(100 * right / max(found, 1), 2),
+        "recall": round(100 * right / max(gold, 1), 2),
+        "f1": round(200 * right / max(gold + found, 1), 2),
+        "gold": gold,
+        "found": found,
+        "right": right,
+    }
+
+
+_Marks = set[tuple[int, int, str]]
+
+
+def _matches(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[tuple[_Marks, ...]]:
+    """For each sentence: the gold spans, those found, and those that are both."""
+    matches: list[tuple[_Marks, ...]] = []
+    for number, (truth, guess) in enumerate(zip(gold, predicted), 1):
+        where = guess.origin or f"sentence {number}"
+        if "".join("".join(truth.words).split()) != "".join("".join(guess.words).split()):
+            raise InputError(
+                f"{where}: {guess.text!r:.50} is not the gold text "
+                f"{truth.text!r:.50}; give the same sentences in the same order"
+            )
+        if truth.spans is None:
+            continue
+        if guess.spans is None:
+            raise InputError(f"{where}: has no labels to score; give the output of `predict`")
+        wanted, found = _marks(truth), _marks(guess)
+        matches.append((wanted, found, wanted & found))
+    if len(gold) != len(predicted):
+        raise InputError(f"{len(gold)} gold sentences but {len(predicted)} predicted ones")
+    if not matches:
+        raise InputError("no gold sentence has labels")
+    return matches
+
+
+def _marks(sentence: Sentence) -> _Marks:
+    """Spans by characters other than spaces, so that two tokenisations can be compared."""
+    ends = np.cumsum([0, *(len("".join(word.split())) or 1 for word in sentence.words)]).tolist()
+    return {(ends[start], ends[end], label) for start, end, label in sentence.spans or ()}

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from mixseq.tagging import states
+from mixseq.tagging.cache import Cache
+from slotmix import pretrained
+from slotmix.errors import InputError
+
+from ..pretrained import tiny
+
+SENTENCES = [["fly", "to", "Xy"], [], ["Oslo"], ["fly", "to", "Xy"]]
+
+
+def test_the_cache_keeps_within_its_size_by_dropping_the_least_recently_used(tmp_path):
+    cache = Cache(tmp_path / "cache", max_bytes=3_000_000)
+    value = bytes(1_000_000)
+    for key in (b"a", b"b", b"c"):
+        cache.put({key: value})
+    cache.get([b"a"])
+    for key in (b"d", b"e"):
+        cache.put({key: value})
+    assert cache.get([b"a", b"b", b"c", b"d", b"e"]) == {b"a": value, b"d": value, b"e": value}
+    assert (tmp_path / "cache").stat().st_size < 3_300_000
+
+
+def test_a_damaged_cache_says_what_to_do_and_one_of_no_size_touches_nothing(tmp_path):
+    (tmp_path / "cache").write_bytes(b"not a database" * 100)
+    with pytest.raises(InputError, match="delete it"):
+        Cache(tmp_path / "cache", 1000).get([b"a"])
+    Cache(tmp_path / "other", 0).put({b"a": b"b"})
+    assert not (tmp_path / "other").exists()
+
+
+def test_states_are_the_encoders_and_are_computed_once_across_readers(settings, monkeypatch):
+    settings = settings.replace(layers=(1, 3))
+    expected = np.hstack(pretrained.load_encoder(settings.encoder).encode(SENTENCES, (1, 3)))
+    first = states.Reader(settings)(SENTENCES)
+    np.testing.assert_allclose(first.values, expected, atol=4e-3)
+    monkeypatch.delattr(pretrained.Encoder, "piece_states")
+    np.testing.assert_array_equal(states.Reader(settings)(SENTENCES).values, first.values)
+
+
+def test_the_cache_tells_apart_encoders_layers_and_word_boundaries(settings, tmp_path):
+    tiny.write_bert(tmp_path, seed=1)
+    changes = [{}, {"encoder": str(tmp_path)}, {"layers": (0, 1, 3)}, {"train_layers": 1}]
+    texts = [["to Oslo", "a"]], [["to", "Oslo a"]]
+    found = [states.Reader(settings.replace(**c))(text).values for c in changes for text in texts]
+    assert len({values.tobytes() for values in found}) == 7  # As pieces, the two texts are one.
+
+
+@pytest.mark.parametrize(
+    ("layers", "train_layers", "expected"),
+    [
+        ((1, 3), 0, ((1, 3), (), (1, 3))),
+        ((1, -1), 1, ((1, 2), (3,), (1, 3))),
+        ((1, 2), 2, ((0,), (1, 2), (1, 2))),
+        ((1,), -1, ((0,), (1, 2, 3), (1, 3))),
+    ],
+)
+def test_one_setting_moves_the_frozen_boundary(settings, layers, train_layers, expected):
+    assert (
+        states.Reader(settings.replace(layers=layers, train_layers=train_layers)).layers == expected
+    )
+
+
+def test_only_a_sentence_in_capitals_is_recased(encoder):
+    pieces = pretrained.load_encoder(encoder).pieces
+    shouted = ["FLY", "TO", "OSLO", "NATO", "ZOE", "3", "I"]
+    assert states.recase(shouted, pieces) == ["fly", "to", "Oslo", "NATO", "Zoe", "3", "I"]
+    assert states.recase(["visit", "the", "OSLO"], pieces) == ["visit", "the", "OSLO"]
