@@ -15,7 +15,6 @@ import multiprocessing
 import os
 import random
 import re
-import shutil
 import statistics
 from pathlib import Path
 
@@ -64,8 +63,9 @@ def read(data, corpus):
 
 
 def train(data, results, name, tuning):
+    """One run. It never stops early, so that every variant gets the same tokens."""
     corpus, *flags = name.split()
-    argv = list(flagfiles.expand([*CORPORA[corpus].split(), *flags]))
+    argv = list(flagfiles.expand([*CORPORA[corpus].split(), "--patience=0", *flags]))
     [settings] = parsing.parse(argv, [translation.Training], "train")
     pairs, dev, test = read(data, corpus)
     workdir = results / re.sub(r"[^\w.]+", "_", name)
@@ -80,7 +80,7 @@ def train(data, results, name, tuning):
         )
         doubled = dataclasses.replace(result.translator, longest=1024).translate(sources)
         record["doubled_bleu"] = translation.evaluate(references, doubled, scoring=settings)["bleu"]
-    shutil.rmtree(workdir)
+    result.save(workdir)
     return record
 
 

@@ -17,6 +17,7 @@ from slotmix.sentence import Pair
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import jobs
 
+_JSON = ("jsonl", "json")
 _PAIRS = "sources, or both sides in a table, JSON Lines or TMX file."
 _TARGETS = "Their translations, line by line, if the file has one side."
 _DOCUMENTS = "A document id for each of its lines, if no blank lines or column mark documents."
@@ -74,7 +75,7 @@ def predict(
 ) -> dict[str, Any]:
     """Translates each line, or each record of a table."""
     kind = writing.output_format or file_names.suffix(job.output)
-    if decoding.nbest > 1 and kind != "jsonl":
+    if decoding.nbest > 1 and kind not in _JSON:
         raise InputError(f"--nbest={decoding.nbest} needs an --output that ends in .jsonl")
     records = _texts(job.input, reading, side=0)
     translator = translation.Translator.load(corpora.locate(job.model))
@@ -91,7 +92,7 @@ def predict(
     lines, places = running_text((text, meta.get("document")) for text, meta in records)
     found = translator.candidates(lines, search, context=decoding.context)
     lists = [found[place][: decoding.nbest] for place in places]
-    if kind == "jsonl":
+    if kind in _JSON:
         rows = (
             {**meta, "source": text, "target": best[0].text, "nbest": [c._asdict() for c in best]}
             for (text, meta), best in zip(records, lists)
@@ -157,7 +158,7 @@ def _read(files: Settings, name: str, reading: Reading) -> Checked:
 
 def _texts(path: str, reading: Reading, side: int) -> list[tuple[str, dict[str, Any]]]:
     """Each record's text with its other fields. Of a file of pairs, that side."""
-    tabular = file_names.suffix(path) in ("csv", "tsv", "json", "jsonl", "tmx")
+    tabular = file_names.suffix(path) in ("csv", "tsv", "tmx", *_JSON)
     chosen = reading.text_column or reading.source_column or reading.target_column
     if reading.input_format == "text" or not (tabular or chosen or reading.input_format):
         return [(line, {}) for line in formats.read_lines(path, reading)]

@@ -4,6 +4,7 @@ import collections
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,62 +15,62 @@ from mixseq.translation.settings import Augmenting
 from slotmix.errors import InputError
 from slotmix.sentence import Pair
 
-_BLOCK = 20_000  # Examples made into text at a time.
+_BLOCK = 2000  # Examples made into text at a time.
 
 
-class Augmented(Iterator[Pair]):
-    """A stream of single and joined pairs, shuffled within each window.
+class Augmented(Iterable[Pair]):
+    """A stream of single and joined pairs, shuffled within each window. It can be read once.
 
     `counts` has, so far, the `pairs` read, the `originals` and `joined` given, the pairs
     `skipped_empty`, and the `ambiguous` ones, whose own text holds the separator.
     """
 
     def __init__(self, pairs: Iterable[PairLike], settings: Augmenting) -> None:
-        self.counts = dict.fromkeys(
-            ["pairs", "originals", "joined", "skipped_empty", "ambiguous"], 0
-        )
-        self._settings = settings
-        self._stream = itertools.chain.from_iterable(self._blocks(Checked(pairs)))
+        names = "pairs", "originals", "joined", "skipped_empty", "ambiguous"
+        self.counts = dict.fromkeys(names, 0)
+        self._settings, self._rng = settings, np.random.default_rng(settings.seed)
+        checked = pairs if isinstance(pairs, Checked) else Checked(pairs)
+        self._stream = itertools.chain.from_iterable(self._blocks(checked))
 
-    def __iter__(self) -> Iterator[Pair]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[Pair]:
         return self._stream
 
-    def __next__(self) -> Pair:
-        return next(self._stream)
-
     def _blocks(self, pairs: Checked) -> Iterator[Iterable[Pair]]:
-        settings, counts = self._settings, self.counts
-        rng, has_documents = np.random.default_rng(settings.seed), False
-        separator = settings.separator.strip()
-        glue = f" {separator} " if separator else " "
-        for window in _windows(iter(pairs), settings.window):
-            sources, targets, documents = zip(*window)
-            has_documents |= any(document is not None for document in documents)
+        settings, has_documents = self._settings, False
+        for sources, targets, documents in _windows(iter(pairs), settings.window):
+            has_documents |= documents.count(None) < len(documents)
             if settings.mix == "context" and not has_documents:
                 raise samplers.nothing_to_join(settings, has_documents)
-            if separator and settings.joins:
-                counts["ambiguous"] += sum(separator in s or separator in t for s, t, _ in window)
-            if settings.noisy:
-                sources = _noised(rng, sources, settings)
-            lengths = np.transpose(
-                [[len(text.split()) for text in side] for side in (sources, targets)]
-            )
-            read_sources = functools.partial(lambda texts: _words(texts)[0], sources)
-            pool = samplers.Pool(lengths, samplers.continuations(documents), read_sources)
-            examples = samplers.draw_examples(rng, pool, settings, settings.max_length)
-            joined = int(np.sum(examples[:, 1] >= 0))
-            counts["pairs"] += len(window)
-            counts["joined"] += joined
-            counts["originals"] += len(examples) - joined
-            sides = [np.array(side, object) for side in (sources, targets)]
-            for start in range(0, len(examples), _BLOCK):
-                block = examples[start : start + _BLOCK]
-                yield map(Pair, *(_join(side, block, glue) for side in sides))
-        counts["skipped_empty"] = pairs.skipped
-        if not counts["pairs"]:
+            self.counts["pairs"] += len(sources)
+            yield from self._mix(sources, targets, samplers.continuations(documents))
+        self.counts["skipped_empty"] = pairs.skipped
+        if not self.counts["pairs"]:
             raise InputError("there are no pairs with text on both sides")
-        if settings.joins and not counts["joined"]:
+        if settings.joins and not self.counts["joined"]:
             raise samplers.nothing_to_join(settings, has_documents)
+
+    def _mix(
+        self, sources: list[str], targets: list[str], continued: np.ndarray
+    ) -> Iterator[Iterable[Pair]]:
+        settings, separator = self._settings, self._settings.separator.strip()
+        if separator and settings.joins:
+            typed = [separator in s or separator in t for s, t in zip(sources, targets)]
+            self.counts["ambiguous"] += sum(typed)
+        if settings.noisy:
+            sources = _noised(self._rng, sources, settings)
+        spaces = [[text.count(" ") for text in side] for side in (sources, targets)]
+        pool = samplers.Pool(np.transpose(spaces) + 1, continued, lambda: _words(sources)[0])
+        examples = samplers.draw_examples(self._rng, pool, settings, settings.max_length)
+        joined = int(np.sum(examples[:, 1] >= 0))
+        self.counts["joined"] += joined
+        self.counts["originals"] += len(examples) - joined
+
+        sides = [np.array(side, object) for side in (sources, targets)]
+        glue = f" {separator} " if separator else " "
+        as_pair: Any = functools.partial(tuple.__new__, Pair)  # `Pair(...)` takes twice as long.
+        for start in range(0, len(examples), _BLOCK):
+            lines = (_join(side, examples[start : start + _BLOCK], glue) for side in sides)
+            yield map(as_pair, zip(*lines, itertools.repeat(None)))
 
 
 def augment(pairs: Iterable[PairLike], settings: Augmenting = Augmenting()) -> Augmented:
@@ -77,20 +78,25 @@ def augment(pairs: Iterable[PairLike], settings: Augmenting = Augmenting()) -> A
     return Augmented(pairs, settings)
 
 
-def _windows(pairs: Iterator[Pair], size: int) -> Iterator[list[Pair]]:
-    """Cuts a stream into windows. A short remainder goes with the last, so as to have partners."""
-    window = list(itertools.islice(pairs, size))
-    while window:
-        ahead = list(itertools.islice(pairs, size // 4))
-        if len(ahead) < size // 4:
+def _windows(pairs: Iterator[Pair], size: int) -> Iterator[list[list[Any]]]:
+    """Cuts a stream into columns. A short remainder goes with the last, so as to have partners."""
+
+    def take(count: int) -> list[Any]:
+        # Flat, because the garbage collector would scan a list of pairs again and again.
+        return list(itertools.chain.from_iterable(itertools.islice(pairs, count)))
+
+    fields, spare = len(Pair._fields), size // 4
+    ahead = take(spare)
+    while ahead:
+        window, ahead = ahead + take(size - spare), take(spare)
+        if len(ahead) < fields * spare:
             window, ahead = window + ahead, []
-        yield window
-        window = ahead + list(itertools.islice(pairs, size - len(ahead)))
+        yield [window[field::fields] for field in range(fields)]
 
 
 def _join(texts: np.ndarray, examples: np.ndarray, glue: str) -> list[str]:
     lines, joined = texts[examples[:, 0]], examples[:, 1] >= 0
-    lines[joined] = list(map(glue.join, zip(*texts[examples[joined].T].tolist())))
+    lines[joined] = np.fromiter(map(glue.join, zip(*texts[examples[joined].T].tolist())), object)
     return lines.tolist()
 
 
@@ -99,12 +105,10 @@ def _words(texts: Sequence[str]) -> tuple[Ragged, dict[str, int]]:
     return Ragged.of([ids[word] for word in text.split()] for text in texts), ids
 
 
-def _noised(
-    rng: np.random.Generator, texts: Sequence[str], settings: Augmenting
-) -> tuple[str, ...]:
+def _noised(rng: np.random.Generator, texts: Sequence[str], settings: Augmenting) -> list[str]:
     text, ids = _words(texts)
     spelling = np.array([""] * (SEP + 1) + list(ids), object)
     spelling[BLANK] = settings.placeholder
     text = noise.apply(rng, text, settings)
     words = iter(spelling[text.tokens].tolist())
-    return tuple(" ".join(itertools.islice(words, length)) for length in text.lengths.tolist())
+    return [" ".join(itertools.islice(words, length)) for length in text.lengths.tolist()]

@@ -128,7 +128,11 @@ class Stream:
         sources = noise.apply(rng, self._corpus.sources, settings)
         corpus = dataclasses.replace(self._corpus, sources=sources)
         pool = corpus.pool()
-        examples = samplers.draw_examples(rng, pool, settings, self.limit)
+        # A corpus too small to fill a few batches is gone through several times an epoch.
+        passes = range(math.ceil(4 * settings.batch_tokens / (pool.lengths[:, 1] + 1).sum()))
+        examples = np.concatenate(
+            [samplers.draw_examples(rng, pool, settings, self.limit) for _ in passes]
+        )
         used = examples >= 0
         if settings.joins and not used[:, 1].any() and (number == 0 or not len(examples)):
             raise samplers.nothing_to_join(settings, bool(corpus.continued.any()))

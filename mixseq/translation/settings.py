@@ -73,7 +73,7 @@ class Augmenting(Mixing):
     )
     placeholder: str = setting("<blank>", "Written for a word that --blank hides.")
     window: int = setting(
-        200_000, "Pairs held in memory at a time. Partners come from the same window.", at_least=16
+        100_000, "Pairs held in memory at a time. Partners come from the same window.", at_least=16
     )
 
 
@@ -117,10 +117,10 @@ class Training(Scoring, Search, Mixing):
     hidden: int | None = setting(None, "Overrides its feed-forward.", at_least=8, at_most=32768)
     heads: int | None = setting(None, "Overrides its attention heads.", at_least=1)
     max_tokens: int = setting(
-        24_000_000, "The budget of target tokens, without padding.", at_least=1
+        16_000_000, "The budget of target tokens, without padding.", at_least=1
     )
     batch_tokens: int = setting(
-        2048, "Target positions in one update, over all devices.", at_least=64, at_most=2**20
+        4096, "Target positions in one update, over all devices.", at_least=64, at_most=2**20
     )
     accumulate: int | None = setting(
         None,
@@ -134,18 +134,18 @@ class Training(Scoring, Search, Mixing):
         "Muon orthogonalises the update of each layer's matrices.",
         choices=("muon", "adamw"),
     )
-    learning_rate: float = setting(0.005, "The peak rate.", above=0)
+    learning_rate: float = setting(0.01, "The peak rate.", above=0)
     warmup: int = setting(
-        500, "Updates to reach that rate; at most a fifth of the run.", at_least=0
+        300, "Updates to reach that rate; at most a fifth of the run.", at_least=0
     )
     schedule: str = setting(
         "linear",
         "How the rate then falls: to zero at --max_tokens, or with the root of the step.",
         choices=("linear", "inverse_sqrt"),
     )
-    weight_decay: float = setting(0.05, "Of the matrices, times the rate.", at_least=0)
-    dropout: float = setting(0.2, "On embeddings and each sublayer.", at_least=0, at_most=0.9)
-    label_smoothing: float = setting(0.1, "Spread over all pieces.", at_least=0, at_most=0.9)
+    weight_decay: float = setting(0.15, "Of the matrices, times the rate.", at_least=0)
+    dropout: float = setting(0.15, "On embeddings and each sublayer.", at_least=0, at_most=0.9)
+    label_smoothing: float = setting(0.2, "Spread over all pieces.", at_least=0, at_most=0.9)
     average: float = setting(
         0.1,
         "The model is an average of checkpoints, one an update, whose mean age is this share of "
@@ -153,7 +153,7 @@ class Training(Scoring, Search, Mixing):
         at_least=0,
         at_most=0.5,
     )
-    reviews: int = setting(12, "How many times in the budget dev is scored.", at_least=1)
+    reviews: int = setting(8, "How many times in the budget dev is scored.", at_least=1)
     patience: int = setting(
         4, "Stop after this many reviews without a better dev BLEU. 0 never stops.", at_least=0
     )

@@ -68,8 +68,8 @@ def train(
         search=settings,
     )
     state = _fit(model, untrained, stream, dev_pairs, settings, run)
-    if run.cut_short:  # The newest weights have not been reviewed. This review is not saved.
-        state, _ = _review(state, untrained, dev_pairs, settings)
+    if run.cut_short and not state.stale_reviews:  # Dev was still rising, so newer is better.
+        state = state._replace(best=state.averaged, best_step=state.step)
     translator = dataclasses.replace(untrained, params=trees.to_host(state.best))
 
     history = run.history[STAGE]

@@ -101,6 +101,11 @@ def test_the_share_of_originals(rng, corpus, share, singles, joined):
     assert np.bincount(examples[:, 1] >= 0, minlength=2).tolist() == [singles, joined]
 
 
+def test_a_tiny_corpus_still_fills_its_batches():
+    two = Ragged.of([[7] * 5, [8] * 6])
+    assert stream(Corpus(two, two, np.zeros(2, bool))).padding < 0.15
+
+
 def test_pairs_that_never_fit_together_are_refused():
     long = Ragged.of([[7] * 10] * 3)
     with pytest.raises(InputError, match="no 2 pairs fit --max_length=12"):

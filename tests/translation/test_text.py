@@ -36,7 +36,7 @@ def test_the_seed_decides_the_output():
 
 def test_an_endless_corpus_is_read_a_window_at_a_time():
     counter = itertools.count()
-    next(augment(((f"s{i}", f"t{i}") for i in counter), Augmenting(window=100)))
+    next(iter(augment(((f"s{i}", f"t{i}") for i in counter), Augmenting(window=100))))
     assert next(counter) <= 125
 
 
@@ -61,7 +61,7 @@ def test_a_join_too_long_is_drawn_again_and_the_original_kept():
 
 def test_context_without_documents_says_what_is_missing():
     with pytest.raises(InputError, match="needs document boundaries"):
-        next(augment([pair[:2] for pair in PAIRS], Augmenting(mix="context")))
+        next(iter(augment([pair[:2] for pair in PAIRS], Augmenting(mix="context"))))
 
 
 GOLD = [f"The {i} dogs run over field {i % 7}, barking." for i in range(60)]
