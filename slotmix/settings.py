@@ -6,14 +6,14 @@ Neither this module nor any module of settings imports JAX, so that a flag error
 import dataclasses
 import math
 import numbers
-import types
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
 
 REQUIRED: Any = dataclasses.MISSING
+Variant = typing.TypeVar("Variant")
 
 
 class About(NamedTuple):
@@ -60,7 +60,8 @@ class Settings:
             if value is None and field.default is None:
                 continue
             if field.repeated:
-                value = (value,) if isinstance(value, field.kind) else tuple(value)
+                single = isinstance(value, field.kind) or callable(value)
+                value = (value,) if single else tuple(value)
                 object.__setattr__(self, field.name, value)
             for item in value if field.repeated else [value]:
                 if problem := _problem(field, item):
@@ -70,10 +71,9 @@ class Settings:
     def fields(cls) -> Iterator[Field]:
         for field in dataclasses.fields(cls):
             kind: Any = field.type
-            if isinstance(kind, types.UnionType) or typing.get_origin(kind) is typing.Union:
-                kind = typing.get_args(kind)[0]
             repeated = typing.get_origin(kind) is tuple
-            kind = typing.get_args(kind)[0] if repeated else kind
+            while typing.get_args(kind):  # From `X | None` and `tuple[X, ...]` to X.
+                kind = typing.get_args(kind)[0]
             yield Field(field.name, kind, repeated, field.default, field.metadata["about"])
 
     def items(self) -> Iterator[tuple[Field, Any]]:
@@ -81,10 +81,13 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         """The values, fit for JSON. A user's function is given by its name."""
-        return {
-            field.name: getattr(value, "__name__", "custom") if callable(value) else value
-            for field, value in self.items()
-        }
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(plain, value))
+            return getattr(value, "__name__", "custom") if callable(value) else value
+
+        return {field.name: plain(value) for field, value in self.items()}
 
     def replace(self, **changes: Any) -> typing.Self:
         return dataclasses.replace(self, **changes)
@@ -110,3 +113,8 @@ def _problem(field: Field, value: Any) -> str | None:
 
 def seed_setting() -> Any:
     return setting(0, "The same seed gives the same result.", at_least=0, at_most=2**31 - 1)
+
+
+def pick(table: Mapping[str, Variant], choice: str | Variant) -> Variant:
+    """The variant that a setting names, or the user's own function."""
+    return table[choice] if isinstance(choice, str) else choice

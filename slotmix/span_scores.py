@@ -57,6 +57,12 @@ def compare(
     }
 
 
+def located(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[dict[Any, str]]:
+    """For the gold and for the predicted sentences, the label of each span by its place."""
+    matches = list(enumerate(_matches(gold, predicted)))
+    return [{(n, a, b): label for n, m in matches for a, b, label in m[side]} for side in (0, 1)]
+
+
 def _scores(gold: int, found: int, right: int) -> dict[str, Any]:
     return {
         "precision": round(100 * right / max(found, 1), 2),
