@@ -67,7 +67,7 @@ def write_vectors(path: PathLike, words: Sequence[str], vectors: np.ndarray) -> 
 
 def _trim(line: str) -> str:
     """Only ASCII spaces and tabs part the columns: U+0085 and U+00A0 are words in GloVe 840B."""
-    return line.replace("\t", " ").rstrip(" ")
+    return line.replace("\t", " ").rstrip(" \r")
 
 
 def _width(line: str) -> int:
