@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
-from mixseq.tagging.cache import Cache
 from mixseq.tagging.settings import TaggerSettings
 from slotmix import batching, caches, pretrained
+from slotmix.disk_cache import Cache
 from slotmix.errors import InputError
 from slotmix.pretrained import encoder as encoder_lib
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mixseq.tagging import states
-from mixseq.tagging.cache import Cache
 from slotmix import pretrained
+from slotmix.disk_cache import Cache
 from slotmix.errors import InputError
 
 from ..pretrained import tiny
