@@ -1,0 +1,5 @@
+"""Slot induction: ranked slots and their values from raw utterances."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,12 +1,17 @@
 """Bytes kept on disk between runs, up to a size. The least recently used go first."""
 
 import contextlib
+import hashlib
+import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from slotmix.errors import InputError
+
+Item = TypeVar("Item")
 
 # Times of use have their own table, so that noting one does not rewrite a large value.
 _SCHEMA = """
@@ -26,6 +31,18 @@ class Cache:
 
     def __init__(self, path: Path, max_bytes: int) -> None:
         self._path, self._max_bytes = path, max_bytes
+
+    def through(
+        self, compute: Callable[[list[Item]], list[bytes]], items: Sequence[Item], model: object
+    ) -> list[bytes]:
+        """`compute(items)`, run only on those not yet held for this `model`. Both must be JSON."""
+        keys = [hashlib.sha256(json.dumps([model, item]).encode()).digest() for item in items]
+        held = self.get(keys)
+        if missing := {key: item for key, item in zip(keys, items) if key not in held}:
+            computed = dict(zip(missing, compute(list(missing.values()))))
+            self.put(computed)
+            held |= computed
+        return [held[key] for key in keys]
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that are held."""

@@ -52,7 +52,8 @@ class Sentence:
         cls, tokens: Sequence[str], tags: Sequence[str] | None = None, **fields: Any
     ) -> Self:
         """Keeps the given tokens. The text joins them by spaces, but for unspaced scripts."""
-        pieces, offsets, end, was_unspaced = [], [], 0, False
+        offsets: list[tuple[int, int]] = []
+        pieces, end, was_unspaced = [], 0, False
         for token in tokens:
             unspaced = not token.isascii() and _IS_UNSPACED.match(token) is not None
             gap = "" if not offsets or unspaced or was_unspaced else " "

@@ -1,7 +1,5 @@
 """The frozen part of a tagger: the encoder's lower layers, run once a sentence and then cached."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -84,13 +82,7 @@ class Reader:
 
     def _cached(self, sentences: Sequence[Words]) -> list[bytes]:
         model = self.encoder.checkpoint.fingerprint, self.layers.frozen, bool(self.layers.trained)
-        keys = [hashlib.sha256(json.dumps([model, words]).encode()).digest() for words in sentences]
-        held = self._cache.get(keys)
-        if missing := {key: words for key, words in zip(keys, sentences) if key not in held}:
-            computed = dict(zip(missing, self._compute(list(missing.values()))))
-            self._cache.put(computed)
-            held |= computed
-        return [held[key] for key in keys]
+        return self._cache.through(self._compute, sentences, model)
 
     def _compute(self, sentences: Sequence[Words]) -> list[bytes]:
         pieces = self.encoder.pieces.of_sentences(sentences)

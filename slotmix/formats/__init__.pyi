@@ -1,4 +1,5 @@
 from .dispatch import FORMATS as FORMATS
+from .dispatch import format_of as format_of
 from .dispatch import holds as holds
 from .dispatch import read_pairs as read_pairs
 from .dispatch import read_sentences as read_sentences

@@ -172,6 +172,15 @@ def write_pairs(
     return sink.written
 
 
+def format_of(path: PathLike, reading: Reading = Reading()) -> str | None:
+    """The format in which a file's sentences are read; None for a folder or an archive."""
+    found = corpora.locate(path)
+    if found.is_dir() or files.suffix(found) == "zip":
+        return None
+    source = files.open_source(path, reading.encoding)
+    return reading.input_format or _by_contents(source, named_column=bool(reading.text_column))
+
+
 def holds(path: PathLike, reading: Reading = Reading()) -> str:
     """Tells what one file holds: "sentences", "pairs" or "vectors"."""
     if reading.source_column or reading.target_column:

@@ -1,0 +1,94 @@
+"""`--task=slots`: slot induction."""
+
+import dataclasses
+import json
+from typing import Any
+
+import yaml
+
+import slot_induction
+from slot_induction.settings import SlotSettings
+from slotmix import corpora, formats
+from slotmix.errors import InputError
+from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.settings import REQUIRED, Settings, setting
+from slotmix_launch import jobs
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Files(Settings):
+    train: tuple[str, ...] = setting(
+        REQUIRED, "The utterances. Commas separate several files.", reads=True
+    )
+    seeds: str | None = setting(
+        None, "A YAML or JSON file that lists a few values under each slot's name.", reads=True
+    )
+    vectors: str | None = setting(
+        None, "Word vectors to use as well, in GloVe's or word2vec's text format.", reads=True
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Ranking(Settings):
+    slots: str | None = setting(
+        None, "The slots.json of --predicted, to score its order.", reads=True
+    )
+
+
+def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings) -> dict[str, Any]:
+    """Induces ranked slots and their values from raw utterances."""
+    labels: Labels = "optional" if settings.seed_from_spans else "ignored"
+    sentences = [
+        s for path in files.train for s in formats.read_sentences(path, reading, labels=labels)
+    ]
+    seeds = _read_seeds(files.seeds) if files.seeds else None
+    with jobs.open_run("slots", job, files, reading, settings) as run:
+        result = slot_induction.induce(
+            sentences, settings, seeds=seeds, vectors=files.vectors, run=run
+        )
+        result.save(run.folder or job.workdir)
+    top = [slot.name for slot in result.slots[:8]]
+    return {"top_slots": top, **jobs.summary(job, result.summary)}
+
+
+def predict(job: jobs.Prediction, reading: Reading, writing: Writing) -> dict[str, Any]:
+    """Tags utterances with the slots that were kept."""
+    sentences = formats.read_sentences(job.input, reading, labels="ignored", keep_blank=True)
+    tagged = slot_induction.SlotModel.load(corpora.locate(job.model)).predict(sentences)
+    formats.write_sentences(job.output, tagged, writing)
+    values = sum(len(sentence.spans or ()) for sentence in tagged)
+    return {"utterances": len(tagged), "values": values, "output": job.output}
+
+
+def evaluate(job: jobs.Evaluation, ranking: Ranking, reading: Reading) -> dict[str, Any]:
+    """Gives named_f1 and as_is_f1, and with --slots ranking_ap."""
+    reading = reading.replace(keep_conflicts=True)
+    gold, predicted = (
+        formats.read_sentences(path, reading, labels="required")
+        for path in (job.gold, job.predicted)
+    )
+    order = _read_order(ranking.slots) if ranking.slots else None
+    scores: dict[str, Any] = slot_induction.evaluate(gold, predicted, order)
+    if job.against:
+        other = formats.read_sentences(job.against, reading, labels="required")
+        scores["against"] = slot_induction.evaluate(gold, other)
+    return scores
+
+
+def _read_seeds(path: str) -> Any:
+    try:  # BaseLoader leaves every value as text: `no`, `7:30` and `007` too.
+        seeds = yaml.load("\n".join(formats.read_lines(path)).expandtabs(2), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not YAML or JSON: {' '.join(str(error).split())}") from None
+    if not seeds or not isinstance(seeds, dict):
+        raise InputError(
+            f"{path}: expected a line for each slot, such as `city: [paris, new york]`"
+        )
+    return seeds
+
+
+def _read_order(path: str) -> list[str]:
+    try:
+        return [slot["name"] for slot in json.loads(corpora.locate(path).read_bytes())["slots"]]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: not a slots.json as `train --task=slots` writes it") from None

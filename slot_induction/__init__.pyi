@@ -1,0 +1,10 @@
+from .induction import induce as induce
+from .model import SlotModel as SlotModel
+from .result import Induction as Induction
+from .result import Slot as Slot
+from .scores import evaluate as evaluate
+from .settings import GloveSettings as GloveSettings
+from .settings import SlotSettings as SlotSettings
+from .values import Values as Values
+from .word_vectors import WordVectors as WordVectors
+from .word_vectors import train_glove as train_glove

@@ -1,0 +1,146 @@
+"""Trains the selector and the slot vectors, in rounds between which slots merge and split."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from slot_induction import evidence, rewards, selector, spectral, structure, updates
+from slot_induction.evidence import Cues
+from slot_induction.settings import SlotSettings
+from slot_induction.values import Dataset, Values
+from slotmix import loop
+from slotmix.run import Run
+from slotmix.settings import pick
+
+SETTLING_ROUNDS = 2  # At the start and at the end, in which no slots merge or split.
+SEED_REWARD = 3.0
+
+
+class State(NamedTuple):
+    params: selector.Params
+    slots: jax.Array
+    optimiser: optax.OptState
+    key: jax.Array
+
+
+class Trained(NamedTuple):
+    """The selector, the `[K, d]` slot vectors, and the slot of each value."""
+
+    params: selector.Params
+    slots: np.ndarray
+    chosen: np.ndarray
+
+
+def sentence_loss(
+    params: selector.Params,
+    slots: jax.Array,
+    values: Values,
+    key: jax.Array,
+    *,
+    learn: selector.Loss,
+    earn: tuple[rewards.Reward, ...],
+) -> tuple[jax.Array, tuple[jax.Array, loop.Metrics]]:
+    """The selector's loss on one sentence, with its policy and sums of metrics."""
+    values = jax.lax.stop_gradient(values)
+    logits = jnp.asarray(selector.logits(params, values.inputs))
+    policy = jax.lax.stop_gradient(jax.nn.softmax(logits)) * values.mask[:, None]
+    earned = jax.lax.stop_gradient(sum(reward(slots, values, policy) for reward in earn))
+    loss = learn(logits, jnp.asarray(earned), key) @ values.mask
+    metrics = {
+        "loss": loss,
+        "reward": jnp.sum(policy * earned),
+        "entropy": selector.entropy(logits) @ values.mask,
+    }
+    return loss, (policy, metrics)
+
+
+def step(
+    state: State,
+    batch: Values,
+    *,
+    learn: selector.Loss,
+    earn: tuple[rewards.Reward, ...],
+    update: updates.Update,
+    learning_rate: float,
+    alpha: float,
+) -> tuple[State, loop.Metrics]:
+    """Moves the selector towards its rewards, and the slots towards the values that chose them."""
+    keys, count = jax.random.split(state.key, len(batch.mask) + 1), batch.mask.sum()
+    of_batch = jax.vmap(
+        functools.partial(sentence_loss, learn=learn, earn=earn), (None, None, 0, 0)
+    )
+
+    def mean_loss(params: selector.Params) -> tuple[jax.Array, tuple[jax.Array, loop.Metrics]]:
+        losses, extras = of_batch(params, state.slots, batch, keys[1:])
+        return losses.sum() / count, extras
+
+    gradients, (policy, metrics) = jax.grad(mean_loss, has_aux=True)(state.params)
+    changes, optimiser = optax.adam(learning_rate).update(gradients, state.optimiser)
+    values, policy = jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), (batch, policy))
+    slots = update(state.slots, values, policy, alpha)
+    metrics = {name: sums.sum() / count for name, sums in metrics.items()}
+    metrics["slot_loss"] = updates.objective(state.slots, values, policy) / count
+    metrics["slots"] = jnp.sum(selector.is_open(state.params.biases))
+    return State(optax.apply_updates(state.params, changes), slots, optimiser, keys[0]), metrics
+
+
+def start(
+    points: np.ndarray, seeds: np.ndarray, clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The first slot of each value: one that it is a seed of, or else its cluster by k-means."""
+    slots = seeds.shape[1] + spectral.kmeans(points, clusters, rng)
+    if (seeded := seeds.any(1)).any():
+        slots[seeded] = np.argmax(seeds[seeded] * (1 + rng.random(seeds[seeded].shape)), axis=1)
+    return slots
+
+
+def train(
+    data: Dataset,
+    cues: Cues,
+    start: np.ndarray,
+    seeds: np.ndarray,
+    settings: SlotSettings,
+    run: Run,
+) -> Trained:
+    """Trains from the slots `start`. `seeds` `[values, S]` marks the seeds of the first S slots."""
+    count, fixed = settings.clusters + seeds.shape[1], seeds.shape[1]
+    bound = loop.bind(
+        step,
+        learn=pick(selector.LOSSES, settings.selector),
+        earn=tuple(pick(rewards.REWARDS, reward) for reward in settings.rewards),
+        update=pick(updates.UPDATES, settings.update),
+        learning_rate=settings.learning_rate,
+        alpha=settings.alpha,
+    )
+
+    def begin(chosen: np.ndarray) -> Trained:
+        slots = spectral.centroids(data.vectors, chosen, count, data.shares)
+        return Trained(selector.imitating(data.inputs, chosen, count), slots, chosen)
+
+    now = begin(start)
+    for number in range(settings.rounds):
+        if SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:
+            chosen = structure.merge(cues, now.chosen, count, settings.merge_threshold, fixed)
+            chosen = structure.split_roles(cues, chosen, count, fixed)
+            now = begin(chosen) if np.any(chosen != now.chosen) else now
+        odds = evidence.combined(cues, now.chosen, count)
+        odds[:, :fixed] += SEED_REWARD * seeds
+        key = jax.random.fold_in(jax.random.PRNGKey(settings.seed), number)
+        state = loop.fit(
+            bound,
+            State(now.params, jnp.asarray(now.slots), optax.adam(0.0).init(now.params), key),
+            functools.partial(data.batches, odds, (settings.seed, number)),
+            steps=settings.steps,
+            run=run,
+            stage=f"round_{number + 1}",
+            log_every=20,
+        )
+        params, slots = jax.device_get((state.params, state.slots))
+        now = Trained(params, slots, np.argmax(selector.logits(params, data.inputs), axis=1))
+        if run.cut_short:
+            break
+    return now

@@ -1,0 +1,103 @@
+"""Tells the words of values from the carrier words around them, and so finds the first values."""
+
+import numpy as np
+
+from slot_induction import spectral, text, units
+from slot_induction.text import EDGE, Runs, Vocabulary
+
+VALUE_SHARE = 0.45  # Of the words. Slots of mere carrier words are dropped later, by the ranking.
+FREQUENT = 8  # Two units side by side are two values if each was seen this often.
+_OFFSETS = (-2, -1, 1, 2)
+_CLASSES, _WIDTH, _MOST_COMPARED = 64, 50, 4000
+
+
+def first_values(
+    ids: np.ndarray, vocabulary: Vocabulary, seeded: Runs, rng: np.random.Generator
+) -> tuple[Runs, np.ndarray]:
+    """Returns likely values, and each position's valueness: above 0 in a value, in deviations."""
+    punctuation = vocabulary.is_punctuation[ids]
+    tiles = units.join_collocations(ids, alone=punctuation)
+    unit_ids = units.unit_ids(ids, tiles)
+    real = unit_ids != EDGE
+    words = tiles.take(real)
+    rarest = -np.minimum.reduceat(np.log(text.group_size(ids)), tiles.starts)[real]
+    in_seed = np.isin(np.arange(len(ids)), seeded.positions)
+    certain = words.mean(vocabulary.has_digit[ids] | in_seed) > 0
+    scores = _score(unit_ids, rarest, certain, words.lengths, rng)
+
+    valueness = np.zeros(len(ids), np.float32)
+    valueness[words.positions] = np.repeat(scores, words.lengths)
+    valueness[ids != EDGE] -= np.quantile(valueness[ids != EDGE], 1 - VALUE_SHARE)
+    valueness[punctuation] = np.minimum(valueness[punctuation], 0)
+
+    frequent = text.group_size(unit_ids) >= FREQUENT
+    cuts = np.zeros(len(ids), bool)
+    cuts[tiles.starts] = frequent & np.roll(frequent, 1)
+    cuts[seeded.positions] = False
+    cuts[seeded.starts] = cuts[seeded.ends] = True
+    return Runs.of((valueness > 0) | in_seed, cuts), valueness
+
+
+def _score(
+    unit_ids: np.ndarray,
+    rarity: np.ndarray,
+    certain: np.ndarray,
+    lengths: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Scores each unit that is not an edge, the same wherever it stands.
+
+    A value is rare, is one of many units like it, is hard to guess from its neighbours, and stands
+    where other rare units do. Then each unit takes on the verdict of those like it.
+    """
+    at = np.flatnonzero(unit_ids)
+    kinds = text.number(unit_ids[at])
+    pooled = text.number(np.where(text.group_size(unit_ids) > 1, unit_ids, unit_ids.max() + 1))
+    around = text.neighbours(pooled, _OFFSETS, at)
+    left, frame = text.number(around[:, 1]), text.number(around[:, 1], around[:, 2])
+    size, pooled = pooled.max() + 1, pooled[at]
+
+    counts = text.tally(pooled[:, None], around + size * np.arange(4), (size, 4 * size))
+    vectors = spectral.unit(spectral.factorise(spectral.ppmi(counts), _WIDTH)[0])
+    weights = np.sqrt(np.bincount(pooled, minlength=size))
+    classes = spectral.kmeans(vectors, _CLASSES, rng, weights)[pooled]
+    compared = np.argsort(-weights, kind="stable")[: min(np.sum(weights > 1.5), _MOST_COMPARED)]
+    likeness = np.exp((vectors[compared] @ vectors.T - 1) / 0.15) * weights.astype(np.float32)
+    likeness[np.arange(len(compared)), compared] = 0
+
+    def everywhere(x: np.ndarray) -> np.ndarray:
+        return text.group_mean(kinds, x)[kinds]
+
+    def of_others_in(context: np.ndarray, x: np.ndarray) -> np.ndarray:
+        same = text.number(context, kinds)
+        total = np.bincount(context, x)[context] - np.bincount(same, x)[same] + x.mean()
+        return everywhere(total / (text.group_size(context) - text.group_size(same) + 1))
+
+    def of_those_alike(x: np.ndarray) -> np.ndarray:
+        means = text.group_mean(pooled, x, size)
+        means[compared] = likeness @ means.astype(np.float32) / (likeness.sum(1) + 1e-9)
+        return means[pooled]
+
+    def standard(x: np.ndarray) -> np.ndarray:
+        centred = x - np.average(x, weights=lengths)
+        return centred / (np.sqrt(np.average(centred**2, weights=lengths)) + 1e-9)
+
+    choice = np.log(text.group_size(classes) / text.group_size(kinds))
+    surprise = np.log((text.group_size(frame) + 1) / text.group_size(text.number(frame, kinds)))
+    scores = evidence = (
+        rarity
+        + text.group_mean(classes, choice)[classes]
+        + everywhere(surprise)
+        + of_others_in(frame, rarity)
+        - 3 * everywhere(around[:, 1] == EDGE)
+    )
+    for _ in range(2):
+        verdict = (scores > np.quantile(scores, 1 - VALUE_SHARE)).astype(float)
+        scores = (
+            standard(of_those_alike(verdict))
+            + 0.6 * standard(of_others_in(left, verdict))
+            + 0.4 * standard(of_others_in(frame, verdict))
+            + 0.5 * standard(evidence)
+            + 3 * certain
+        )
+    return standard(scores)

@@ -1,0 +1,126 @@
+"""GloVe as a job of its own: from lines of text to vectors in Stanford's formats."""
+
+import collections
+import dataclasses
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from slot_induction import cooccurrence, glove, spectral
+from slot_induction.settings import GloveSettings
+from slotmix import formats, report, storage
+from slotmix.errors import InputError
+from slotmix.run import Row, Run
+from slotmix.sentence import Utterance, as_sentences
+
+
+@dataclasses.dataclass(frozen=True)
+class WordVectors:
+    """GloVe vectors.
+
+    Attributes:
+      words, counts: the vocabulary, by falling count.
+      parameters: `[2 V, width + 1]`, the words and then the contexts, each ending with its bias.
+      summary: the contents of result.json.
+    """
+
+    words: list[str]
+    counts: np.ndarray
+    parameters: np.ndarray
+    settings: GloveSettings
+    summary: dict[str, Any]
+    history: list[Row]
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """`[V, width]`: each word's vector plus its context vector, as Stanford's program gives."""
+        return np.add(*np.split(self.parameters[:, :-1], 2))
+
+    def nearest(self, word: str, count: int = 8) -> list[str]:
+        """The other words of highest cosine."""
+        if word not in self.words:
+            raise InputError(f"{word!r} is not in the vocabulary")
+        directions, index = spectral.unit(self.vectors), self.words.index(word)
+        order = np.argsort(-directions @ directions[index])
+        return [self.words[i] for i in order[order != index][:count]]
+
+    def save(self, folder: storage.PathLike) -> None:
+        folder = Path(folder)
+        arrays = {"counts": self.counts, "parameters": self.parameters}
+        about = {"words": self.words, "summary": self.summary, "history": self.history}
+        storage.save_model(folder, "glove", arrays, settings=self.settings.as_dict(), **about)
+        formats.write_vectors(folder / "vectors.txt", self.words, self.vectors)
+        formats.write_lines(folder / "vocab.txt", map("{} {}".format, self.words, self.counts))
+        with storage.replacing(folder / "vectors.bin") as scratch:
+            scratch.write_bytes(self.parameters.astype("<f8").tobytes())
+        storage.write_json(folder / "result.json", self.summary)
+        storage.write_text(folder / "report.html", self.page())
+
+    @classmethod
+    def load(cls, folder: storage.PathLike) -> Self:
+        arrays, about = storage.load_model(folder, "glove")
+        rest = GloveSettings(**about["settings"]), about["summary"], about["history"]
+        return cls(about["words"], arrays["counts"], arrays["parameters"], *rest)
+
+    def page(self) -> str:
+        """The report, as self-contained HTML."""
+        ranks = np.unique(np.geomspace(1, len(self.words), 24).astype(int)) - 1
+        return report.render(
+            "slot_induction",
+            "glove.html",
+            result=self,
+            nearest={self.words[rank]: self.nearest(self.words[rank]) for rank in ranks},
+            curve=report.curves({"": self.history}, "step", "loss", "Mean cost of a cell"),
+        )
+
+    def _repr_html_(self) -> str:
+        return report.framed(self.page())
+
+
+def train_glove(
+    lines: Iterable[Utterance], settings: GloveSettings = GloveSettings(), *, run: Run | None = None
+) -> WordVectors:
+    """Trains GloVe. Like Stanford's program, it splits a string at white space and nowhere else."""
+    run = run or Run()
+    if isinstance(lines, str):
+        raise InputError("expected a list of lines, not one string: put it in a list")
+    words, counts, ids, line_numbers = _number([_words(line, settings) for line in lines], settings)
+    together = cooccurrence.count(ids, line_numbers, len(words), settings.window)
+    if len(words) < 2 or not together.nnz:
+        raise InputError(
+            f"too little text: a line must hold two words that each occur {settings.min_count} "
+            "times; give more text, with spaces between its words, or lower --min_count"
+        )
+    parameters, cost = glove.train(together, settings, run)
+    summary = {
+        "tokens": len(ids),
+        "words": len(words),
+        "cells": together.nnz,
+        "cost": round(cost, 6),
+    }
+    summary = {"task": "glove", "finished": not run.cut_short, **summary}
+    return WordVectors(words, counts, parameters, settings, summary, run.history["glove"])
+
+
+def _words(line: Utterance, settings: GloveSettings) -> Sequence[str]:
+    if not isinstance(line, str):
+        line = " ".join(as_sentences([line])[0].tokens)
+    return unicodedata.normalize("NFC", line.lower() if settings.lowercase else line).split()
+
+
+def _number(
+    lines: list[Sequence[str]], settings: GloveSettings
+) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
+    """The vocabulary with its counts, and the ids and lines of the tokens that are in it."""
+    tokens = [word for line in lines for word in line]
+    counts = collections.Counter(tokens)
+    words = sorted(
+        (w for w in counts if counts[w] >= settings.min_count), key=lambda w: (-counts[w], w)
+    )
+    numbers = dict.fromkeys(counts, -1) | {word: i for i, word in enumerate(words)}
+    ids = np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
+    line_numbers = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    return words, np.array([counts[word] for word in words]), ids[ids >= 0], line_numbers[ids >= 0]
