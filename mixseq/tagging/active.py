@@ -60,6 +60,7 @@ def learn(
     sentences = shuffled(as_sentences(pool), np.random.default_rng(settings.seed))
     if not sentences:
         raise InputError("the pool has no words")
+    settings = settings.for_text(sentences)
     ledger = _Ledger(run, sentences, settings)
 
     while True:

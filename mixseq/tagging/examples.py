@@ -36,18 +36,24 @@ def lay_out(inputs: Mixed, targets: Mixed, tags: np.ndarray, states: States) -> 
     parents = np.stack([inputs.first, inputs.second], 1)[word]
     sources = states.word_starts[parents] + np.minimum(piece[:, None], states.per_word[parents] - 1)
     pairs = tags[np.stack([targets.first, targets.second], 1)]
-    columns = [sources, pairs[word], targets.weight[word], piece == 0]
     ends = np.append(0, counts.cumsum())[np.append(0, inputs.lengths.cumsum())]
-    if len(states.values) == states.per_word.sum():
-        return Places(*columns, np.diff(ends))  # type: ignore[call-arg]
+    places = Places(sources, pairs[word], targets.weight[word], piece == 0, np.diff(ends))
+    has_specials = len(states.values) > states.per_word.sum()
+    return _with_specials(places, inputs.parents[:, 0], states) if has_specials else places
 
-    # The special tokens around a sentence are its first parent's, and have no tag.
-    host = inputs.parents[:, 0]
-    opening = batching.starts_of(states.per_sentence)[host]
-    specials = np.stack([opening, opening + states.per_sentence[host] - 1], 1).reshape(-1, 1)
-    at = np.repeat(ends, 2)[1:-1]
-    filled = (np.insert(c, at, value, 0) for c, value in zip(columns, (specials, 0, 1, False)))
-    return Places(*filled, np.diff(ends) + 2)  # type: ignore[call-arg]
+
+def _with_specials(places: Places, hosts: np.ndarray, states: States) -> Places:
+    """Puts each sentence between the special tokens of its first parent. They have no tag."""
+    opening = batching.starts_of(states.per_sentence)[hosts]
+    specials = np.stack([opening, opening + states.per_sentence[hosts] - 1], 1).reshape(-1, 1)
+    at = np.repeat(np.append(0, places.per_sentence.cumsum()), 2)[1:-1]
+    return Places(
+        np.insert(places.sources, at, specials, axis=0),
+        np.insert(places.tags, at, 0, axis=0),
+        np.insert(places.weight, at, 1),
+        np.insert(places.counted, at, False),
+        places.per_sentence + 2,
+    )
 
 
 class Examples:
@@ -74,9 +80,9 @@ class Examples:
 
     def batches(self, first_step: int = 0) -> Iterator[Batch]:
         """Each pass shuffles the sentences, windows the long ones and packs them into rows."""
-        rows = itertools.chain.from_iterable(map(self._rows, itertools.count()))
+        passes = itertools.chain.from_iterable(map(self._rows, itertools.count()))
         count = self._settings.batch_size // ROW_LENGTH
-        rows = itertools.islice(rows, first_step * count, None)
+        rows = itertools.islice(passes, first_step * count, None)
         while True:
             sources, *others = map(np.stack, zip(*itertools.islice(rows, count)))
             yield Batch(self.states.values[sources], *others)

@@ -16,6 +16,7 @@ from slotmix import batching, pretrained
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
 _MAX_DRAWS = 8  # For each sentence wanted, so that a strict discriminator cannot stall a run.
+_MIN_DRAW = 16
 
 
 class Generated(NamedTuple):
@@ -57,30 +58,30 @@ class Generator:
         name, judge = self._settings.discriminator, None
         if name and self.count:
             judge = Discriminator(name, self.real, self._settings, rng)
-        mixed = self.draw(rng, _MAX_DRAWS * self.count)
         seen = {tuple(sentence.words) for sentence in self.real}
-        kept: dict[int, Sentence] = {}
-        perplexities, tried = {}, 0
-        while len(kept) < self.count and tried < len(mixed.lengths):
-            batch = np.arange(tried, min(tried + self.count - len(kept), len(mixed.lengths)))
-            tried, fresh = tried + len(batch), {}
-            for index, sentence in zip(batch.tolist(), self._in_words(mixed.take(batch))):
+        parts, drawn, turned_down = [self.draw(rng, 0)], 0, 0
+        kept: list[Sentence] = []
+        perplexities: list[float] = []
+        while len(kept) < self.count and drawn < _MAX_DRAWS * self.count:
+            size = max(self.count - len(kept), _MIN_DRAW)
+            mixed, fresh, drawn = self.draw(rng, size), {}, drawn + size
+            for index, sentence in enumerate(self._in_words(mixed)):
                 if (words := tuple(sentence.words)) not in seen:
                     seen.add(words)
                     fresh[index] = sentence
+            passed = np.array(list(fresh), np.int64)
             if judge:
-                perplexities.update(zip(fresh, judge.perplexities(list(fresh.values())).tolist()))
-                fresh = {
-                    i: sentence for i, sentence in fresh.items() if perplexities[i] <= judge.limit
-                }
-            kept |= fresh
-        generated = Generated(mixed.take(np.array(list(kept), np.int64)), list(kept.values()), [])
-        if not judge:
-            return generated
-        return generated._replace(
-            perplexities=[perplexities[index] for index in kept],
-            limit=judge.limit,
-            turned_down=len(perplexities) - len(kept),
+                scores = judge.perplexities(list(fresh.values()))
+                passed, turned_down = (
+                    passed[scores <= judge.limit],
+                    turned_down + sum(scores > judge.limit),
+                )
+                perplexities += scores[scores <= judge.limit].tolist()
+            parts.append(mixed.take(passed[: self.count - len(kept)]))
+            kept += [fresh[index] for index in passed[: self.count - len(kept)]]
+        limit = judge.limit if judge else None
+        return Generated(
+            Mixed.join(parts), kept, perplexities[: len(kept)], limit, int(turned_down)
         )
 
     def heavier_tags(self, mixed: Mixed) -> np.ndarray:
@@ -132,7 +133,7 @@ def augment(
     `perplexity` if there is a discriminator.
     """
     tags_lib.require_labels(sentences, "labelled")
-    generator = Generator(sentences, settings, as_sentences(unlabelled))
+    generator = Generator(sentences, settings.for_text(sentences), as_sentences(unlabelled))
     generated = generator.generate(np.random.default_rng(settings.seed))
     described = []
     for index, soft_tags in enumerate(generator.soft_tags(generated.mixed)):

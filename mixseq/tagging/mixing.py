@@ -45,7 +45,8 @@ class Mixed(NamedTuple):
     def take(self, sentences: np.ndarray) -> "Mixed":
         lengths = self.lengths[sentences]
         words = batching.ranges(batching.starts_of(self.lengths)[sentences], lengths)
-        return Mixed(*(column[words] for column in self[:3]), lengths, self.parents[sentences])
+        first, second, weight = (column[words] for column in self[:3])
+        return Mixed(first, second, weight, lengths, self.parents[sentences])
 
     @property
     def heavier(self) -> np.ndarray:

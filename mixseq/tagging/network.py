@@ -75,8 +75,12 @@ class Network(nn.Module):
 
         if training:
             inputs = dropout(self.make_rng("dropout"), inputs, self.dropout)
-        small = nn.initializers.variance_scaling(0.1, "fan_in", "normal")
-        hidden = nn.gelu(nn.Dense(self.width, kernel_init=small, name="word")(inputs))
+        # A kernel of [out, in] spares a CPU the transposing of the inputs for its gradient.
+        small = nn.initializers.normal(0.3 / inputs.shape[-1] ** 0.5)
+        word = nn.Einsum(
+            (self.width, inputs.shape[-1]), "rli,oi->rlo", kernel_init=small, name="word"
+        )
+        hidden = nn.gelu(word(inputs))
         hidden += nn.gelu(nn.Dense(self.width, name="context")(with_neighbours(hidden, segments)))
         return nn.Dense(self.outputs, name="tags")(hidden), hidden
 

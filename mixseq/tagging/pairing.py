@@ -66,8 +66,14 @@ def mention(tags: np.ndarray, lengths: np.ndarray, settings: MixupSettings) -> S
     return Stretches(sentence, start, ends - firsts, tags[firsts], replaces=True)
 
 
+def span(tags: np.ndarray, lengths: np.ndarray, settings: MixupSettings) -> Stretches:
+    """Spans of equal length and any types. B meets B and I meets I, so only types are blended."""
+    mentions = mention(tags, lengths, settings)
+    return mentions._replace(group=mentions.length, replaces=False)
+
+
 MIXUPS: dict[str, Mixup] = {
-    mixup.__name__: mixup for mixup in (whole, subsequence, label_constrained, mention)
+    mixup.__name__: mixup for mixup in (whole, subsequence, label_constrained, mention, span)
 }
 
 

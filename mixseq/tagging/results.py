@@ -33,8 +33,12 @@ class Result:
     def of(
         cls, task: str, tagger: Tagger, labelled: Sequence[Sentence], own: dict[str, Any], run: Run
     ) -> Self:
-        summary = {"task": task, "finished": not run.cut_short, **size_of(labelled), "f1": None}
-        summary |= {"curve": []} if task == "active" else {}
+        summary: Row = {
+            "task": task,
+            "finished": not run.cut_short,
+            **size_of(labelled),
+            "f1": None,
+        }
         summary |= {**own, "labels": list(tagger.labels), "settings": tagger.settings.as_dict()}
         return cls(tagger, summary, labelled if task == "active" else (), dict(run.history))
 

@@ -1,12 +1,20 @@
 """The settings of mixup, of a tagger, and of the active loop. Each includes the one before."""
 
 import dataclasses
+from collections.abc import Iterable
+from typing import Self
 
 from slotmix.errors import InputError
+from slotmix.sentence import Sentence
 from slotmix.settings import Settings, seed_setting, setting
 
-MIXUPS = ("none", "whole", "subsequence", "label_constrained", "mention")
+MIXUPS = ("none", "whole", "subsequence", "label_constrained", "mention", "span")
 POLICIES = ("random", "least_confidence", "nte", "mnlp", "committee", "diverse")
+
+ENGLISH, MULTILINGUAL = "FacebookAI/roberta-base", "google-bert/bert-base-multilingual-cased"
+
+_MIXUP = "Which stretches of two sentences are mixed."
+_MIX_RATE = "Mixed sentences for each real one."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -15,11 +23,12 @@ class MixupSettings(Settings):
 
     seed: int = seed_setting()
     encoder: str = setting(
-        "FacebookAI/roberta-base",
-        "A BERT or RoBERTa: its name on the Hugging Face hub, or a folder.",
+        "auto",
+        f"A BERT or RoBERTa: its name on the Hugging Face hub, or a folder. `auto` is {ENGLISH}, "
+        f"or {MULTILINGUAL} if over 1% of the text's letters are not ASCII.",
     )
-    mixup: str = setting("mention", "Which stretches of two sentences are mixed.", choices=MIXUPS)
-    mix_rate: float = setting(1.0, "Mixed sentences for each real one.", at_least=0, at_most=100)
+    mixup: str = setting("mention", _MIXUP, choices=MIXUPS)
+    mix_rate: float = setting(1.0, _MIX_RATE, at_least=0, at_most=100)
     alpha: float = setting(8.0, "Mixing weights are drawn from Beta(alpha, alpha).", above=0)
     window: int = setting(5, "Words in a mixed window.", at_least=1)
     density: float = setting(
@@ -45,14 +54,21 @@ class MixupSettings(Settings):
     )
     max_perplexity: float | None = setting(None, "A fixed limit instead.", above=1)
 
+    def for_text(self, sentences: Iterable[Sentence]) -> Self:
+        """The same settings, with an `auto` encoder chosen."""
+        if self.encoder != "auto":
+            return self
+        letters = "".join(filter(str.isalpha, "".join(sentence.text for sentence in sentences)))
+        is_english = len(letters.encode("ascii", "ignore")) >= 0.99 * len(letters)
+        return self.replace(encoder=ENGLISH if is_english else MULTILINGUAL)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TaggerSettings(MixupSettings):
     """A tagger and its training."""
 
-    mixup: str = setting(
-        "subsequence", "Which stretches of two sentences are mixed.", choices=MIXUPS
-    )
+    mixup: str = setting("span", _MIXUP, choices=MIXUPS)
+    mix_rate: float = setting(2.0, _MIX_RATE, at_least=0, at_most=100)
     mix_space: str = setting(
         "states",
         "Blend the encoder's states, or write the nearest words and encode them, as in the paper.",
@@ -69,7 +85,7 @@ class TaggerSettings(MixupSettings):
     head_width: int = setting(96, "Hidden units in the head.", at_least=1)
     steps: int | None = setting(
         None,
-        "Training steps. By default 8 passes over the real sentences, and at least 200.",
+        "By default as many as make 12 passes over the real sentences, and at least 400.",
         at_least=1,
     )
     batch_size: int = setting(

@@ -97,7 +97,7 @@ class Tagger:
         }
         # A user's own mixup cannot be stored, and only training needs it.
         settings["mixup"] = "none" if callable(self.settings.mixup) else self.settings.mixup
-        settings["encoder"] = self.reader.encoder.name
+        settings |= {"encoder": self.reader.encoder.name, "layers": self.reader.layers.read}
         fingerprint = self.reader.encoder.checkpoint.fingerprint
         about = {"settings": settings, "labels": self.labels, "fingerprint": fingerprint}
         return trees.flatten(self.variables), about

@@ -20,7 +20,7 @@ from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
-_MIN_STEPS, _PASSES = 200, 8
+_MIN_STEPS, _PASSES = 400, 12
 _SCALING_SAMPLE = 4096
 
 
@@ -44,6 +44,7 @@ def fit(
     run, real = run or Run(), [sentence for sentence in labelled if len(sentence)]
     if not real:
         raise InputError("there are no labelled words to train on")
+    settings = settings.for_text(real)
     reader, generator = Reader(settings), Generator(real, settings, unlabelled)
     examples = Examples(generator, reader, settings, run.progress)
     values = examples.states.values[: examples.states.per_sentence[: len(real)].sum()]

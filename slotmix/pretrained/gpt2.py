@@ -118,8 +118,10 @@ class LanguageModel:
         totals = np.bincount(np.repeat(np.arange(len(texts)), lengths), surprises, len(texts))
         return totals / np.maximum(lengths, 1)
 
-    def _surprises(self, *inputs: np.ndarray | batching.Packed) -> jax.Array:
-        ids, following, rows = devices.shard(inputs)
+    def _surprises(
+        self, ids: np.ndarray, following: np.ndarray, rows: batching.Packed
+    ) -> jax.Array:
+        ids, following, rows = devices.shard((ids, following, rows))
         ends, blocks = self._params
         states = layers.apply(Ends(self.config), ends, ids, rows.positions, method="embed")
         for block in blocks:

@@ -37,7 +37,7 @@ class WordPieces:
         self.first = self._special("[CLS]", "<s>", "<|endoftext|>")
         self.last = self._special("[SEP]", "</s>", "<|endoftext|>")
         self.unknown = self._special("[UNK]", "<unk>", "<|endoftext|>")
-        bare = {"added_tokens": [], "padding": None, "post_processor": None, "truncation": None}
+        bare = {"added_tokens": (), "padding": None, "post_processor": None, "truncation": None}
         tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps({**spec, **bare}))
         # tokenizers 1.0 encodes only once compiled; earlier versions have no such step.
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

@@ -70,4 +70,4 @@ def test_each_flagfile_parses(name):
     argv = list(flagfiles.expand([f"--flagfile={name}", "--train=a", "--workdir=b"]))
     handler = tasks.handlers("train")[parsing.peek(argv, "task")]
     groups = [kind for name, kind in handler.__annotations__.items() if name != "return"]
-    assert parsing.parse(argv, groups, "train")[-1].encoder.count("/") == 1
+    assert parsing.parse(argv, groups, "train")[-1].mixup != "none"

@@ -60,6 +60,18 @@ def test_mention_replacement_swaps_one_span_for_another_of_its_type(pool):
         ]
 
 
+def test_span_mixup_blends_two_whole_spans_of_one_length(pool):
+    types = set()
+    for host, donor, first, second, _ in draw(pool, mixup="span"):
+        inside = [(ours[1], theirs[1]) for ours, theirs in zip(first, second) if ours != theirs]
+        found = [
+            {(span.start, span.end): span.label for span in pool[parent].spans}[at[0], at[-1] + 1]
+            for parent, at in zip((host, donor), zip(*inside))
+        ]
+        types.add(tuple(found))
+    assert len(types) == 4
+
+
 def test_the_pairing_function_adapts_to_few_spans_but_admits_no_window_of_all_o():
     tags, lengths = np.array([1, 0, 0, 0, 0] * 2 + [0] * 30), np.full(8, 5)
 

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from mixseq.tagging import states
+from mixseq.tagging.settings import ENGLISH, MULTILINGUAL, TaggerSettings
 from slotmix import pretrained
 from slotmix.disk_cache import Cache
 from slotmix.errors import InputError
+from slotmix.sentence import Sentence
 
 from ..pretrained import tiny
 
@@ -68,3 +70,12 @@ def test_only_a_sentence_in_capitals_is_recased(encoder):
     shouted = ["FLY", "TO", "OSLO", "NATO", "ZOE", "3", "I"]
     assert states.recase(shouted, pieces) == ["fly", "to", "Oslo", "NATO", "Zoe", "3", "I"]
     assert states.recase(["visit", "the", "OSLO"], pieces) == ["visit", "the", "OSLO"]
+
+
+def test_the_default_encoder_suits_the_text():
+    def chosen(text, **options):
+        return TaggerSettings(**options).for_text([Sentence.from_text(text)]).encoder
+
+    assert chosen("a table for two at the usual place, please 😀 " * 5 + "café") == ENGLISH
+    assert chosen("我想吃泰式料理") == chosen("Einen Tisch für zwei, bitte") == MULTILINGUAL
+    assert chosen("我想吃泰式料理", encoder="mine") == "mine"
