@@ -1,3 +1,7 @@
+from .curated_model import CuratedModel as CuratedModel
+from .curation import Curation as Curation
+from .curation import curate as curate
+from .edits_file import start_edits as start_edits
 from .induction import induce as induce
 from .model import SlotModel as SlotModel
 from .result import Induction as Induction

@@ -14,8 +14,8 @@ WINDOW = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)  # A word anywhere in these is one 
 _BLOCKS = np.array([*range(len(NEAR)), *[len(NEAR)] * len(WINDOW)])
 _WINDOW_WEIGHT, _LENGTHS = 0.25, 4
 
-# From `[words, contexts]` counts to the vectors of the words and of the contexts.
-Factoriser = Callable[[sparse.csr_array], tuple[np.ndarray, np.ndarray]]
+# From `[words, contexts]` counts and a width to the vectors of the words and of the contexts.
+Factoriser = Callable[[sparse.csr_array, int], tuple[np.ndarray, np.ndarray]]
 
 
 class Contexts(NamedTuple):
@@ -46,7 +46,7 @@ class Features(NamedTuple):
     @property
     def brief(self) -> np.ndarray:
         """The value beside the sum of its contexts, for k-means."""
-        return np.hstack([self.vectors, 0.7 * spectral.unit(self.around.sum(1))])
+        return np.hstack([self.vectors, spectral.unit(self.around.sum(1))])
 
     @property
     def full(self) -> np.ndarray:
@@ -69,7 +69,7 @@ def contexts(ids: np.ndarray, vocabulary: Vocabulary, values: Runs) -> Contexts:
 
 
 def embed(
-    ids: np.ndarray, vocabulary: Vocabulary, values: Runs, factorise: Factoriser
+    ids: np.ndarray, vocabulary: Vocabulary, values: Runs, factorise: Factoriser, width: int
 ) -> Embeddings:
     """Learns a vector for each word from what surrounds the values that it is part of."""
     size, count = vocabulary.common, len(values.starts)
@@ -79,7 +79,7 @@ def embed(
     words = vocabulary.pooled(ids[values.positions])
     members = text.tally(words, values.owners, (size, count), 1 / values.lengths[values.owners])
     counts = members @ around
-    word_vectors, context_vectors = map(spectral.unit, factorise(counts))
+    word_vectors, context_vectors = map(spectral.unit, factorise(counts, width))
     word_vectors[counts.sum(1) == 0] = word_vectors[text.UNKNOWN] * (counts[[text.UNKNOWN]].nnz > 0)
     context_vectors[counts.sum(0) == 0] = 0
     return Embeddings(word_vectors, context_vectors)

@@ -93,6 +93,14 @@ def train(counts: sparse.csr_array, settings: GloveSettings, run: Run) -> tuple[
     return np.asarray(state.vectors), total / counts.nnz
 
 
+def factorise(
+    counts: sparse.csr_array, width: int, *, seed: int, run: Run
+) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors of the rows and of the columns, without their biases."""
+    vectors = train(counts, GloveSettings(width=width, epochs=50, seed=seed), run)[0][:, :-1]
+    return vectors[: counts.shape[0]], vectors[counts.shape[0] :]
+
+
 @jax.jit
 def _cost(vectors: jax.Array, cells: Cells, x_max: float) -> jax.Array:
     return cell_loss(vectors[cells.words], vectors[cells.contexts], cells.counts, x_max).sum()

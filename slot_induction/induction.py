@@ -1,12 +1,12 @@
 """Slot induction from end to end: find values, sort them into slots, and rank the slots."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-from scipy import sparse
 
 from slot_induction import (
+    candidates,
     evidence,
     features,
     glove,
@@ -15,27 +15,22 @@ from slot_induction import (
     quality,
     ranking,
     report,
-    result,
-    segmenter,
     spectral,
     text,
     training,
     valueness,
 )
-from slot_induction.grammar import Grammar
-from slot_induction.model import Parameters, SlotModel, spans_by_sentence
+from slot_induction.candidates import Candidates, Sample
+from slot_induction.model import Parameters, SlotModel, choices_by_sentence
+from slot_induction.result import Induction, Slot, count_values
 from slot_induction.seeds import Seeds
-from slot_induction.settings import GloveSettings, SlotSettings
-from slot_induction.text import Phrase, Runs, Vocabulary, phrase
+from slot_induction.settings import SlotSettings
 from slot_induction.values import Dataset
 from slotmix import storage
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.settings import pick
-
-MIN_UTTERANCES, MAX_TOKENS = 30, 10_000
-_GRAMMAR_CLASSES = 32
 
 
 def induce(
@@ -45,7 +40,7 @@ def induce(
     seeds: Mapping[str, Iterable[str]] | None = None,
     vectors: storage.PathLike | None = None,
     run: Run | None = None,
-) -> result.Induction:
+) -> Induction:
     """Finds ranked slots and their values, and tags the utterances with them.
 
     Args:
@@ -58,135 +53,95 @@ def induce(
     """
     run, rng = run or Run(), np.random.default_rng(settings.seed)
     sentences = as_sentences(utterances)
+    if settings.seed_from_spans and not any(sentence.spans for sentence in sentences):
+        raise InputError("--seed_from_spans: the utterances have no marked spans")
     known = Seeds.of(seeds or {}, sentences if settings.seed_from_spans else ())
-    sample = _sample(sentences, settings.max_utterances, rng)
-    phrases, words = list(sample), list(sample.values())
-    seeded = known.find(phrases)
-    if (seeds or settings.seed_from_spans) and not len(seeded.starts):
-        raise InputError("no seed value occurs in the utterances; give values as they are written")
-    vocabulary = Vocabulary.of(words)
-    ids = vocabulary.encode(words)
-    table = outside.read_table(vectors, vocabulary, {word for row in words for word in row})
-    encoder = None
-    if settings.encoder:
-        encoder = outside.EncoderLayer(settings.encoder, settings.encoder_layer)
-        encoder = encoder._replace(name=encoder.load().name)
+    sample = candidates.sample(sentences, settings.max_utterances, rng)
+    table = outside.read_table(vectors, sample.vocabulary, sample.words)
+    encoder = outside.EncoderLayer.of(settings)
 
-    seed_keys = np.unique(seeded.keys(ids))
-    grammar, values, scores = _find_values(ids, vocabulary, seeded, seed_keys, settings.width, rng)
-    flat = [word for row in phrases for word in ("", *row)]
-    spellings = [tuple(flat[start:end]) for start, end in np.transpose(values).tolist()]
-    numbers: dict[Phrase, int] = {}
-    kinds = np.array([numbers.setdefault(spelling, len(numbers)) for spelling in spellings])
+    found = candidates.find(sample, known, rng)
+    parameters, chosen, judged = _learn(sample, found, table, encoder, settings, run, rng)
 
-    beyond = outside.vectors(words, ids, values, encoder, table, settings.cache_gb, run.progress)
-    projection = outside.Projection.of(beyond)
-    embeddings = features.embed(ids, vocabulary, values, _factoriser(settings, run))
-    described = features.describe(embeddings, ids, vocabulary, values, projection(beyond))
-    cues, marks = evidence.cues(ids, values, kinds), known.marks(spellings)
-    data = Dataset(
-        described, features.contexts(ids, vocabulary, values), kinds, cues.sentences, rng
-    )
-    start = training.start(described.brief, marks, settings.clusters, rng)
-    trained = training.train(data, cues, start, marks, settings, run)
+    used = np.unique(chosen).tolist()
+    owners = found.marks.owners(chosen, len(parameters.slots))
+    given = {int(slot): known.names[name] for name, slot in zip(*owners)}
+    scores = np.asarray(pick(ranking.RANKERS, settings.ranker)(judged))
+    order = np.argsort(-scores, kind="stable").tolist()
+    kept = [i for i in order if used[i] in given or judged.quality[i] >= settings.min_quality]
 
-    used, chosen = np.unique(trained.chosen, return_inverse=True)
-    found = ranking.Found(
-        slots=trained.slots[used],
-        vectors=spectral.centroids(described.vectors, kinds, len(numbers)),
-        counts=text.tally(chosen, kinds, (len(used), len(numbers))),
-        quality=quality.of_slots(ids, values, chosen, scores, cues),
-    )
-    ranks, coherence = pick(ranking.RANKERS, settings.ranker)(found), ranking.coherence(found)
-    kept = np.argsort(-np.asarray(ranks), kind="stable")
-    kept = kept[(used[kept] < len(known.names)) | (found.quality[kept] >= settings.min_quality)]
-
-    spans = spans_by_sentence(ids, values, trained.chosen)
-    names = naming.names(phrases, spans, used[kept].tolist(), known.names)
-    parameters = Parameters(grammar, seed_keys, embeddings, table, projection, *trained[:2])
-    model = SlotModel(vocabulary, parameters, names, encoder)
-    tagged = model.predict(sentences, known=dict(zip(words, spans)))
-
-    counted, slots = result.count_values(tagged), []
-    for index, name in zip(kept, names.values()):
-        score, coherent, real = (
-            round(float(a[index]), 4) for a in (ranks, coherence, found.quality)
-        )
-        frequency = sum(count for _, count in counted[name])
-        slots.append(result.Slot(name, score, frequency, coherent, real, counted[name]))
+    choices = choices_by_sentence(sample.ids, found.values, chosen)
+    names = naming.names(sample.phrases, choices, [used[i] for i in kept], given)
+    model = SlotModel(sample.vocabulary, parameters, names, encoder)
+    tagged = model.predict(sentences, known=dict(zip(sample.words, choices)))
+    leading = dict(zip(kept, names.values()))
+    slots = _slots(leading, scores, judged, tagged)
     summary = {
         "task": "slots",
         "finished": not run.cut_short,
         "utterances": len(sentences),
-        "learned_from": len(sample),
+        "learned_from": len(sample.words),
         "slots": len(slots),
         "dropped_slots": len(used) - len(slots),
         "values": sum(slot.frequency for slot in slots),
     }
-    places = report.places(found, dict(zip(kept, names.values())), list(numbers))
-    return result.Induction(model, slots, tagged, summary, settings.as_dict(), run.history, places)
+    if lost := [name for name in known.names if name not in given.values()]:
+        summary["seeds_without_slot"] = ", ".join(lost)
+    places = report.places(judged, leading, found.spellings)
+    return Induction(model, slots, tagged, summary, settings.as_dict(), run.history, places)
 
 
-def _sample(
-    sentences: Sequence[Sentence], most: int, rng: np.random.Generator
-) -> dict[Phrase, Phrase]:
-    """The words of at most `most` distinct utterances, by their caseless form."""
-    distinct: dict[Phrase, Phrase] = {}
-    for sentence in sentences:
-        if len(sentence) > MAX_TOKENS:
-            raise InputError(
-                f"{sentence.origin or 'an utterance'}: {len(sentence):,} tokens, past the limit of "
-                f"{MAX_TOKENS:,}; give one utterance a line"
-            )
-    for index in rng.permutation(len(sentences)):
-        if len(distinct) < most and (words := tuple(sentences[index].words)):
-            distinct.setdefault(phrase(words), words)
-    if len(distinct) < MIN_UTTERANCES:
-        raise InputError(
-            f"too little text: {len(distinct)} distinct utterances, where slots need at least "
-            f"{MIN_UTTERANCES} and are good from about 1,000"
-        )
-    return distinct
-
-
-def _find_values(
-    ids: np.ndarray,
-    vocabulary: Vocabulary,
-    seeded: Runs,
-    seed_keys: np.ndarray,
-    width: int,
+def _learn(
+    sample: Sample,
+    found: Candidates,
+    table: np.ndarray,
+    encoder: outside.EncoderLayer | None,
+    settings: SlotSettings,
+    run: Run,
     rng: np.random.Generator,
-) -> tuple[Grammar, Runs, np.ndarray]:
-    """The grammar, the values that it finds, and the valueness of each position."""
-    values, scores = valueness.first_values(ids, vocabulary, seeded, rng)
-    _check_enough(values)
-    embeddings = features.embed(ids, vocabulary, values, functools.partial(_ppmi_vectors, width))
-    described = features.describe(embeddings, ids, vocabulary, values)
-    classes = spectral.kmeans(described.brief, _GRAMMAR_CLASSES, rng)
-    grammar = segmenter.learn(ids, vocabulary, values, classes, seed_keys)
-    values = segmenter.segment(grammar, vocabulary, ids, seed_keys)[0]
-    _check_enough(values)
-    return grammar, values, scores
+) -> tuple[Parameters, np.ndarray, ranking.Found]:
+    """Trains a model. Returns it, the slot of each value, and what a ranker needs of those in use."""
+    ids, vocabulary, values, kinds = sample.ids, sample.vocabulary, found.values, found.kinds
+    beyond = outside.vectors(
+        sample.words, ids, values, encoder, table, settings.cache_gb, run.progress
+    )
+    projection = outside.Projection.of(beyond)
+    by_glove = functools.partial(glove.factorise, seed=settings.seed, run=run)
+    factorise = by_glove if settings.word_vectors == "glove" else spectral.ppmi_vectors
+    embeddings = features.embed(ids, vocabulary, values, factorise, settings.width)
+    described = features.describe(embeddings, ids, vocabulary, values, projection(beyond))
+
+    cues, contexts = evidence.cues(ids, values, kinds), features.contexts(ids, vocabulary, values)
+    data = Dataset(described, contexts, kinds, cues.sentences, rng)
+    start = training.start(described.brief, found.marks, settings.clusters, rng)
+    selector, slots, chosen = training.train(data, cues, start, found.marks, settings, run)
+
+    used, among_used = np.unique(chosen, return_inverse=True)
+    side = valueness.carrier_side(ids, vocabulary)
+    judged = ranking.Found(
+        slots=slots[used],
+        vectors=spectral.centroids(described.vectors, kinds, len(found.spellings)),
+        counts=text.tally(among_used, kinds, (len(used), len(found.spellings))),
+        quality=quality.of_slots(ids, values, among_used, found.valueness, side, cues),
+    )
+    parameters = Parameters(
+        found.grammar, found.seed_keys, embeddings, table, projection, selector, slots
+    )
+    return parameters, chosen, judged
 
 
-def _check_enough(values: Runs) -> None:
-    if len(values.starts) < 10:
-        raise InputError(
-            "too little text: hardly any words vary within otherwise similar utterances; give more "
-            "of them, about 1,000 for good slots"
+def _slots(
+    names: Mapping[int, str], scores: np.ndarray, judged: ranking.Found, tagged: list[Sentence]
+) -> list[Slot]:
+    counted, coherence = count_values(tagged), ranking.coherence(judged)
+    return [
+        Slot(
+            name=name,
+            score=round(float(scores[i]), 4),
+            frequency=sum(count for _, count in counted[name]),
+            coherence=round(float(coherence[i]), 4),
+            quality=round(float(judged.quality[i]), 4),
+            values=counted[name],
         )
-
-
-def _ppmi_vectors(width: int, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    return spectral.factorise(spectral.ppmi(counts), width)
-
-
-def _factoriser(settings: SlotSettings, run: Run) -> features.Factoriser:
-    def glove_vectors(counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        own = GloveSettings(width=settings.width, epochs=50, seed=settings.seed)
-        vectors = glove.train(counts, own, run)[0][:, :-1]
-        return vectors[: counts.shape[0]], vectors[counts.shape[0] :]
-
-    if settings.word_vectors == "glove":
-        return glove_vectors
-    return functools.partial(_ppmi_vectors, settings.width)
+        for i, name in names.items()
+    ]

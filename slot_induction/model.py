@@ -75,7 +75,7 @@ class SlotModel:
         )
         described = features.describe(learned.embeddings, ids, vocabulary, values, beyond)
         chosen = np.argmax(selector.logits(learned.selector, described.full), axis=1)
-        return spans_by_sentence(ids, values, chosen)
+        return choices_by_sentence(ids, values, chosen)
 
     def save(self, folder: storage.PathLike) -> None:
         own = {
@@ -100,11 +100,9 @@ class SlotModel:
         return cls(vocabulary, restored(Parameters, ""), dict(about["names"]), encoder)
 
 
-def spans_by_sentence(ids: np.ndarray, values: Runs, slots: np.ndarray) -> list[Choices]:
+def choices_by_sentence(ids: np.ndarray, values: Runs, slots: np.ndarray) -> list[Choices]:
     """From the values of a flat text and their slots to the choices of each sentence."""
-    firsts, numbers = text.sentence_runs(ids).starts, text.sentence_numbers(ids)[values.starts]
-    table = np.column_stack([np.transpose(values) - firsts[numbers, None], slots])
-    choices: list[Choices] = [[] for _ in firsts]
-    for number, choice in zip(numbers.tolist(), table.tolist()):
-        choices[number].append(choice)
+    choices: list[Choices] = [[] for _ in text.sentence_runs(ids).starts]
+    for (number, start, end), slot in zip(text.located(ids, values), slots.tolist()):
+        choices[number].append((start, end, slot))
     return choices

@@ -1,7 +1,7 @@
 """Readable names for slots, from their values."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from slot_induction.text import Choices, Phrase
 from slotmix.sentence import Sentence
@@ -10,9 +10,12 @@ _LONGEST_PART = 20
 
 
 def names(
-    sentences: Sequence[Phrase], choices: Sequence[Choices], slots: list[int], given: list[str]
+    sentences: Sequence[Phrase],
+    choices: Sequence[Choices],
+    slots: list[int],
+    given: Mapping[int, str],
 ) -> dict[int, str]:
-    """A distinct name, fit for a BIO tag, for each of `slots`. Slot i has `given[i]`, if any.
+    """A distinct name, fit for a BIO tag, for each of `slots` that is not `given` one.
 
     A name is the two commonest values, as in `boston/denver`. If one of those also leads another
     slot, the word that usually comes before tells them apart: `from:boston/denver`.
@@ -32,11 +35,9 @@ def names(
         name, lead = "/".join(map(_part, tops[slot][:2])), leads[slot].most_common(1)[0][0]
         if lead and any(sharers[value] > 1 for value in tops[slot][:2]):
             name = f"{_part(lead)}:{name}"
-        taken = {*given, *named.values()}
+        taken = {*given.values(), *named.values()}
         variants = [name, *(f"{name}_{n}" for n in range(2, len(taken) + 2))]
-        named[slot] = (
-            given[slot] if slot < len(given) else next(v for v in variants if v not in taken)
-        )
+        named[slot] = given.get(slot) or next(v for v in variants if v not in taken)
     return named
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import tqdm
 
 from slot_induction import spectral, text
+from slot_induction.settings import SlotSettings
 from slot_induction.text import Phrase, Runs, Vocabulary
 from slotmix import batching, caches, formats, pretrained
 from slotmix.disk_cache import Cache
@@ -22,6 +23,14 @@ class EncoderLayer(NamedTuple):
 
     name: str
     layer: int
+
+    @classmethod
+    def of(cls, settings: SlotSettings) -> "EncoderLayer | None":
+        """The layer that the settings name, if any, once it is known to load."""
+        if not settings.encoder:
+            return None
+        asked = cls(settings.encoder, settings.encoder_layer)
+        return asked._replace(name=asked.load().name)
 
     def load(self) -> "pretrained.Encoder":
         try:
@@ -82,10 +91,13 @@ def vectors(
     return np.hstack([spectral.unit(part) for part in parts])
 
 
-def read_table(path: PathLike | None, vocabulary: Vocabulary, typed: set[str]) -> np.ndarray:
-    """`[vocabulary, width]`. A word that the file lacks, as `typed` and in lower case, gets 0."""
+def read_table(
+    path: PathLike | None, vocabulary: Vocabulary, sentences: Sequence[Phrase]
+) -> np.ndarray:
+    """`[vocabulary, width]`. A word that the file lacks, as typed and in lower case, gets 0."""
     if path is None:
         return np.zeros((len(vocabulary.words), 0), np.float32)
+    typed = {word for row in sentences for word in row}
     words, found = formats.read_vectors(path, keep=typed | {word.lower() for word in typed})
     if not words:
         raise InputError(f"{path}: has a vector for none of the words in the utterances")

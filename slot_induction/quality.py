@@ -10,7 +10,7 @@ from slot_induction.text import Runs
 
 
 def of_slots(
-    ids: np.ndarray, values: Runs, slots: np.ndarray, valueness: np.ndarray, cues: Cues
+    ids: np.ndarray, values: Runs, slots: np.ndarray, valueness: np.ndarray, side: int, cues: Cues
 ) -> np.ndarray:
     """A weighted geometric mean of seven signs, each from 0 to 1, for slots numbered from 0."""
     kinds, sizes = text.number(values.keys(ids)), np.bincount(slots)
@@ -21,9 +21,10 @@ def of_slots(
 
     by_value, by_context = evidence.posteriors(cues, slots, len(sizes))
     ties = _tie(slots, kinds, ids[values.starts - 1]) + _tie(slots, kinds, ids[values.ends])
+    leads = values.starts - 1 if side < 0 else values.ends
     signs = [
         (2, special.expit(2 * mean(values.mean(valueness)) - 1)),  # Its words are like values,
-        (1, special.expit(-2 * mean(valueness[values.starts - 1]))),  # and follow carrier words.
+        (1, special.expit(-2 * mean(valueness[leads]))),  # and go with carrier words.
         (2, special.expit(-2 * mean(ties))),  # Any of its values can stand in for another.
         (1, mean(text.group_size(kinds) / _occurrences(ids, values))),  # They are whole.
         (1, mean(by_value[own])),  # A value gives the slot away,

@@ -5,18 +5,54 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 
+from slot_induction import text
 from slot_induction.text import Phrase, Runs, phrase
 from slotmix import batching
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
 
+REWARD = 3.0
+
+Place = tuple[Phrase, int, int]  # A sentence, and a start and an end in it.
+
+
+class Marks(NamedTuple):
+    """Which values are seeds of each of S names `[values, S]`, and which names share no seed."""
+
+    of_values: np.ndarray
+    apart: np.ndarray
+
+    def owners(self, slots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Names, and the slot that each belongs to: the one with the most of its seeds."""
+        rows, names = np.nonzero(self.of_values)
+        shares = 1 / self.of_values.sum(1)[rows]
+        held = text.tally(names, slots[rows], (len(self.apart), count), shares).toarray()
+        names, owners = optimize.linear_sum_assignment(held, maximize=True)
+        return names[held[names, owners] > 0], owners[held[names, owners] > 0]
+
+    def slots_apart(self, slots: np.ndarray, count: int) -> np.ndarray:
+        """`[K, K]`: the slots that must not merge."""
+        names, owners = self.owners(slots, count)
+        apart = np.zeros((count, count), bool)
+        apart[np.ix_(owners, owners)] = self.apart[np.ix_(names, names)]
+        return apart
+
+    def rewards(self, slots: np.ndarray, count: int) -> np.ndarray:
+        """`[values, K]`: a reward for putting a seed of one name only in that name's slot."""
+        names, owners = self.owners(slots, count)
+        rewards = np.zeros((len(slots), count), np.float32)
+        rewards[:, owners] = self.of_values[:, names] & (self.of_values.sum(1, keepdims=True) == 1)
+        return REWARD * rewards
+
 
 class Seeds(NamedTuple):
-    """The names of S slots, and for each seed value the numbers of the slots that have it."""
+    """S names; the numbers of the names of each seed; and that of each span that was marked."""
 
     names: list[str]
-    slots_of: dict[Phrase, set[int]]
+    names_of: dict[Phrase, set[int]]
+    marked: dict[Place, int]
 
     @classmethod
     def of(cls, given: Mapping[str, Iterable[str]], marked: Iterable[Sentence]) -> "Seeds":
@@ -35,19 +71,25 @@ class Seeds(NamedTuple):
             for value in values:  # The utterances may have come tokenised by spaces alone.
                 spellings = Sentence.from_text(value).words, value.split()
                 phrases["_".join(str(name).split())] += map(phrase, spellings)
+        spans = {}
         for sentence in marked:
             for start, end, name in sentence.spans or ():
-                phrases["_".join(name.split())].append(phrase(sentence.words[start:end]))
-        slots_of = collections.defaultdict(set)
-        for slot, values in enumerate(phrases.values()):
+                words, name = phrase(sentence.words), "_".join(name.split())
+                phrases[name].append(words[start:end])
+                spans[words, start, end] = name
+        numbers, names_of = (
+            {name: i for i, name in enumerate(phrases)},
+            collections.defaultdict(set),
+        )
+        for name, values in phrases.items():
             for known in filter(None, values):
-                slots_of[known].add(slot)
-        return cls(list(phrases), dict(slots_of))
+                names_of[known].add(numbers[name])
+        return cls(list(numbers), dict(names_of), {at: numbers[name] for at, name in spans.items()})
 
     def find(self, sentences: Sequence[Phrase]) -> Runs:
         """Where seeds occur in the flat text: from the left, the longest first."""
         lengths = collections.defaultdict(set)
-        for known in self.slots_of:
+        for known in self.names_of:
             lengths[known[0]].add(len(known))
         found = []
         firsts = batching.starts_of([len(words) + 1 for words in sentences]) + 1
@@ -55,17 +97,20 @@ class Seeds(NamedTuple):
             end = 0
             for start in (i for i, word in enumerate(words) if word in lengths):
                 fits = [
-                    n for n in lengths[words[start]] if words[start : start + n] in self.slots_of
+                    n for n in lengths[words[start]] if words[start : start + n] in self.names_of
                 ]
                 if start >= end and fits:
                     end = min(start + max(fits), len(words))
                     found.append((first + start, first + end))
         return Runs(*np.array(found, int).reshape(-1, 2).T)
 
-    def marks(self, values: Sequence[Phrase]) -> np.ndarray:
-        """`[values, S]`: whether each value is a seed of each slot."""
-        marks = np.zeros((len(values), len(self.names)), bool)
-        for row, value in enumerate(values):
-            if value in self.slots_of:
-                marks[row, list(self.slots_of[value])] = True
-        return marks
+    def marks(self, places: Sequence[Place]) -> Marks:
+        """Marks the values at those places. A span that the user marked has only its own name."""
+        of_values = np.zeros((len(places), len(self.names)), bool)
+        for row, (words, start, end) in enumerate(places):
+            if names := self.names_of.get(words[start:end]):
+                of_values[row, self.marked.get((words, start, end), list(names))] = True
+        apart = ~np.eye(len(self.names), dtype=bool)
+        for sharing in map(list, self.names_of.values()):
+            apart[np.ix_(sharing, sharing)] = False
+        return Marks(of_values, apart)

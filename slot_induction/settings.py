@@ -39,7 +39,7 @@ class SlotSettings(Settings):
         64, "Slots to start from. Training merges them, so give too many.", at_least=2, at_most=512
     )
     rounds: int = setting(10, "Rounds of training; 0 gives the start.", at_least=0, at_most=1000)
-    steps: int = setting(60, "Gradient steps in a round.", at_least=0)
+    steps: int = setting(40, "Gradient steps in a round.", at_least=0)
     learning_rate: float = setting(0.05, "The selector's step size.", above=0)
     alpha: float = setting(0.3, "The slots' step size.", above=0, at_most=1)
     selector: str | Callable = setting("exact", "How the selector learns.", choices=SELECTORS)
@@ -48,7 +48,7 @@ class SlotSettings(Settings):
     )
     update: str | Callable = setting("glove", "How slot vectors learn.", choices=UPDATES)
     merge_threshold: float = setting(
-        0.4, "Slots more alike than this are merged; raise it for finer slots.", above=0
+        0.45, "Slots more alike than this are merged; raise it for finer slots.", above=0
     )
     ranker: str | Callable = setting(
         "valueness", "How slots are ordered.", choices=RANKERS, may_change=True

@@ -21,6 +21,10 @@ def ppmi(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((np.maximum(pmi, 0), counts.indices, counts.indptr), counts.shape)
 
 
+def ppmi_vectors(counts: sparse.csr_array, width: int) -> tuple[np.ndarray, np.ndarray]:
+    return factorise(ppmi(counts), width)
+
+
 def factorise(matrix: sparse.csr_array, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The `[rows, width]` and `[columns, width]` whose product is nearest the matrix.
 

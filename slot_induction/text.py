@@ -19,7 +19,7 @@ _PRIME = np.uint64(0x9E3779B97F4A7C15)
 
 
 Phrase = tuple[str, ...]
-Choices = list[list[int]]  # The start, end and slot number of each value of a sentence.
+Choices = list[tuple[int, int, int]]  # The start, end and slot number of each value of a sentence.
 
 
 def caseless(word: str) -> str:
@@ -133,6 +133,13 @@ def sentence_numbers(ids: np.ndarray) -> np.ndarray:
 def sentence_runs(ids: np.ndarray) -> Runs:
     edges = np.flatnonzero(ids == EDGE)
     return Runs(edges[:-1] + 1, edges[1:])
+
+
+def located(ids: np.ndarray, runs: Runs) -> list[list[int]]:
+    """For each run: its sentence, and its start and end within that sentence."""
+    numbers = sentence_numbers(ids)[runs.starts]
+    firsts = sentence_runs(ids).starts[numbers]
+    return np.column_stack([numbers, runs.starts - firsts, runs.ends - firsts]).tolist()
 
 
 def neighbours(ids: np.ndarray, offsets: Sequence[int], at: np.ndarray) -> np.ndarray:

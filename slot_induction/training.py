@@ -10,6 +10,7 @@ import optax
 
 from slot_induction import evidence, rewards, selector, spectral, structure, updates
 from slot_induction.evidence import Cues
+from slot_induction.seeds import Marks
 from slot_induction.settings import SlotSettings
 from slot_induction.values import Dataset, Values
 from slotmix import loop
@@ -17,7 +18,6 @@ from slotmix.run import Run
 from slotmix.settings import pick
 
 SETTLING_ROUNDS = 2  # At the start and at the end, in which no slots merge or split.
-SEED_REWARD = 3.0
 
 
 class State(NamedTuple):
@@ -88,26 +88,19 @@ def step(
     return State(optax.apply_updates(state.params, changes), slots, optimiser, keys[0]), metrics
 
 
-def start(
-    points: np.ndarray, seeds: np.ndarray, clusters: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The first slot of each value: one that it is a seed of, or else its cluster by k-means."""
-    slots = seeds.shape[1] + spectral.kmeans(points, clusters, rng)
-    if (seeded := seeds.any(1)).any():
-        slots[seeded] = np.argmax(seeds[seeded] * (1 + rng.random(seeds[seeded].shape)), axis=1)
+def start(points: np.ndarray, marks: Marks, clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """The first slot of each value: its cluster by k-means, or that of the seeds of one name."""
+    slots = spectral.kmeans(points, clusters, rng)
+    rows, names = np.nonzero(marks.of_values)
+    slots[rows] = clusters + names
     return slots
 
 
 def train(
-    data: Dataset,
-    cues: Cues,
-    start: np.ndarray,
-    seeds: np.ndarray,
-    settings: SlotSettings,
-    run: Run,
+    data: Dataset, cues: Cues, start: np.ndarray, marks: Marks, settings: SlotSettings, run: Run
 ) -> Trained:
-    """Trains from the slots `start`. `seeds` `[values, S]` marks the seeds of the first S slots."""
-    count, fixed = settings.clusters + seeds.shape[1], seeds.shape[1]
+    """Trains from the slots `start`."""
+    count = settings.clusters + len(marks.apart)
     bound = loop.bind(
         step,
         learn=pick(selector.LOSSES, settings.selector),
@@ -124,11 +117,11 @@ def train(
     now = begin(start)
     for number in range(settings.rounds):
         if SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:
-            chosen = structure.merge(cues, now.chosen, count, settings.merge_threshold, fixed)
-            chosen = structure.split_roles(cues, chosen, count, fixed)
+            apart = marks.slots_apart(now.chosen, count)
+            chosen = structure.merge(cues, now.chosen, apart, settings.merge_threshold)
+            chosen = structure.split_roles(cues, chosen, count)
             now = begin(chosen) if np.any(chosen != now.chosen) else now
-        odds = evidence.combined(cues, now.chosen, count)
-        odds[:, :fixed] += SEED_REWARD * seeds
+        odds = evidence.combined(cues, now.chosen, count) + marks.rewards(now.chosen, count)
         key = jax.random.fold_in(jax.random.PRNGKey(settings.seed), number)
         state = loop.fit(
             bound,

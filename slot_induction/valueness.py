@@ -6,8 +6,7 @@ from slot_induction import spectral, text, units
 from slot_induction.text import EDGE, Runs, Vocabulary
 
 VALUE_SHARE = 0.45  # Of the words. Slots of mere carrier words are dropped later, by the ranking.
-FREQUENT = 8  # Two units side by side are two values if each was seen this often.
-_OFFSETS = (-2, -1, 1, 2)
+APART = 0.4  # Units side by side are two values if their rates of standing alone sum to this.
 _CLASSES, _WIDTH, _MOST_COMPARED = 64, 50, 4000
 
 
@@ -23,23 +22,37 @@ def first_values(
     rarest = -np.minimum.reduceat(np.log(text.group_size(ids)), tiles.starts)[real]
     in_seed = np.isin(np.arange(len(ids)), seeded.positions)
     certain = words.mean(vocabulary.has_digit[ids] | in_seed) > 0
-    scores = _score(unit_ids, rarest, certain, words.lengths, rng)
+    side = carrier_side(ids, vocabulary)
+    scores = _score(unit_ids, side, rarest, certain, words.lengths, rng)
 
     valueness = np.zeros(len(ids), np.float32)
     valueness[words.positions] = np.repeat(scores, words.lengths)
     valueness[ids != EDGE] -= np.quantile(valueness[ids != EDGE], 1 - VALUE_SHARE)
     valueness[punctuation] = np.minimum(valueness[punctuation], 0)
 
-    frequent = text.group_size(unit_ids) >= FREQUENT
+    likely = valueness[tiles.starts] > 0
+    alone = likely & ~np.roll(likely, 1) & ~np.roll(likely, -1)
+    rates = np.bincount(unit_ids, alone)[unit_ids] / (text.group_size(unit_ids) + 3)
     cuts = np.zeros(len(ids), bool)
-    cuts[tiles.starts] = frequent & np.roll(frequent, 1)
+    cuts[tiles.starts] = rates + np.roll(rates, 1) > APART
     cuts[seeded.positions] = False
     cuts[seeded.starts] = cuts[seeded.ends] = True
     return Runs.of((valueness > 0) | in_seed, cuts), valueness
 
 
+def carrier_side(ids: np.ndarray, vocabulary: Vocabulary) -> int:
+    """-1 if carrier words come before values, as in English, and 1 if after, as in Japanese.
+
+    Sentences are more formulaic at the end where their verbs are.
+    """
+    words = ids[(ids == EDGE) | ~vocabulary.is_punctuation[ids]]
+    first, last = (words[(np.roll(words, step) == EDGE) & (words != EDGE)] for step in (1, -1))
+    return 1 if np.mean(np.log(text.group_size(last) / text.group_size(first))) > 0.3 else -1
+
+
 def _score(
     unit_ids: np.ndarray,
+    side: int,
     rarity: np.ndarray,
     certain: np.ndarray,
     lengths: np.ndarray,
@@ -48,17 +61,17 @@ def _score(
     """Scores each unit that is not an edge, the same wherever it stands.
 
     A value is rare, is one of many units like it, is hard to guess from its neighbours, and stands
-    where other rare units do. Then each unit takes on the verdict of those like it.
+    where other rare units do, seldom at the formulaic end. Then each unit takes on the verdict of those like it.
     """
     at = np.flatnonzero(unit_ids)
     kinds = text.number(unit_ids[at])
     pooled = text.number(np.where(text.group_size(unit_ids) > 1, unit_ids, unit_ids.max() + 1))
-    around = text.neighbours(pooled, _OFFSETS, at)
-    left, frame = text.number(around[:, 1]), text.number(around[:, 1], around[:, 2])
+    around = text.neighbours(pooled, [2 * side, side, -side, -2 * side], at)
+    lead, frame = text.number(around[:, 1]), text.number(around[:, 1], around[:, 2])
     size, pooled = pooled.max() + 1, pooled[at]
 
     counts = text.tally(pooled[:, None], around + size * np.arange(4), (size, 4 * size))
-    vectors = spectral.unit(spectral.factorise(spectral.ppmi(counts), _WIDTH)[0])
+    vectors = spectral.unit(spectral.ppmi_vectors(counts, _WIDTH)[0])
     weights = np.sqrt(np.bincount(pooled, minlength=size))
     classes = spectral.kmeans(vectors, _CLASSES, rng, weights)[pooled]
     compared = np.argsort(-weights, kind="stable")[: min(np.sum(weights > 1.5), _MOST_COMPARED)]
@@ -95,7 +108,7 @@ def _score(
         verdict = (scores > np.quantile(scores, 1 - VALUE_SHARE)).astype(float)
         scores = (
             standard(of_those_alike(verdict))
-            + 0.6 * standard(of_others_in(left, verdict))
+            + 0.6 * standard(of_others_in(lead, verdict))
             + 0.4 * standard(of_others_in(frame, verdict))
             + 0.5 * standard(evidence)
             + 3 * certain

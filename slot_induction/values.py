@@ -12,7 +12,7 @@ from slotmix import batching
 
 X_MAX = 10.0
 STRANGERS = 6  # Sampled contexts for each value.
-ROW, BATCH = 4, 128  # Values to a row, and rows to a batch.
+ROW, BATCH = 4, 64  # Values to a row, and rows to a batch.
 
 
 class Values(NamedTuple):

@@ -1,0 +1,141 @@
+"""Induced slots under a person's edits: the tagged utterances, and the files to hand on."""
+
+import dataclasses
+import difflib
+import functools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from slot_induction import edits_file, exports, ontology, rasa_project, result
+from slot_induction.curated_model import SAVED_EDITS, CuratedModel
+from slot_induction.edits import Edits, key_of
+from slot_induction.edits_file import GivenEdits
+from slot_induction.ontology import CuratedSlot
+from slotmix import formats, report, storage
+from slotmix.errors import InputError
+from slotmix.formats.files import note
+from slotmix.sentence import Sentence, Utterance, as_sentences
+from slotmix.spans import Span
+
+_TAGGED_FILE = "curation.safetensors"
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Curation:
+    """Curated slots, the utterances tagged with them, and the model that tags more."""
+
+    model: CuratedModel
+    tagged: list[Sentence]
+
+    @functools.cached_property
+    def slots(self) -> list[CuratedSlot]:
+        return ontology.collect(self.tagged, self.model.edits)
+
+    def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
+        """Tags new utterances."""
+        return self.model.predict(utterances)
+
+    def json_schema(self) -> dict[str, Any]:
+        """The schema of one utterance's slots."""
+        return exports.json_schema(self.slots)
+
+    def save(self, folder: storage.PathLike) -> dict[str, Any]:
+        """Writes the model and every export, to a new folder or an earlier curation's.
+
+        Returns a summary.
+        """
+        folder = Path(folder).expanduser()
+        if not (folder / SAVED_EDITS).exists() and any(folder.glob("[!.]*")):
+            raise InputError(f"{folder}: holds other files, which could be lost; give a new folder")
+        self.model.save(folder)
+        records = [(s.text, s.offsets, s.spans, dict(s.meta)) for s in self.tagged]
+        storage.write_arrays(folder / _TAGGED_FILE, {}, {"tagged": records})
+        storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
+        storage.write_json(folder / "schema.json", self.json_schema())
+        storage.write_text(folder / "values.csv", exports.values_csv(self.slots))
+        storage.write_text(folder / "report.html", self.page)
+        for name in ("tagged.conll", "tagged.jsonl"):
+            formats.write_sentences(folder / name, self.tagged)
+        return {
+            "slots": [slot.name for slot in self.slots],
+            "closed": [slot.name for slot in self.slots if slot.closed],
+            "utterances": len(self.tagged),
+            "values": sum(slot.frequency for slot in self.slots),
+            "left_out_of_rasa": rasa_project.write(folder / "rasa", self.slots, self.tagged),
+        }
+
+    @classmethod
+    def load(cls, folder: storage.PathLike) -> Self:
+        """The inverse of `save`."""
+        records = storage.read_arrays(Path(folder, _TAGGED_FILE))[1]["tagged"]
+        return cls(CuratedModel.load(folder), [result._sentence(*record) for record in records])
+
+    @functools.cached_property
+    def page(self) -> str:
+        """The report, as self-contained HTML."""
+        return report.render("slot_induction", "curation.html", result=self)
+
+    def _repr_html_(self) -> str:
+        return report.framed(self.page)
+
+    def __repr__(self) -> str:
+        return f"Curation({len(self.tagged)} utterances, slots={[s.name for s in self.slots]})"
+
+
+def curate(
+    induction: result.Induction,
+    edits: GivenEdits | None = None,
+    utterances: Iterable[Utterance] | None = None,
+) -> Curation:
+    """Renames, merges and drops slots, moves values, and groups spellings.
+
+    Args:
+      induction: what `induce` gave.
+      edits: the path of a file such as `start_edits` writes, or a mapping of the same shape.
+      utterances: what to tag and export, by default the induction's own. Their fields and spans
+        are kept as they are, and the curated slots fill the gaps between those spans.
+    """
+    checked = edits_file.read({} if edits is None else edits, induction.model)
+    _note_doubtful_moves(checked, induction.slots)
+    own: Sequence[Sequence[Span] | None]
+    if utterances is None:
+        induced, own = induction.tagged, [None] * len(induction.tagged)
+    else:
+        sentences = as_sentences(utterances)
+        induced, own = _induced(induction, sentences), [s.spans for s in sentences]
+    tagged = [
+        checked.with_values(sentence.with_spans(_filled(kept or (), checked.relabel(sentence))))
+        for sentence, kept in zip(induced, own)
+    ]
+    return Curation(CuratedModel(induction.model, checked), tagged)
+
+
+def _induced(induction: result.Induction, sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Tags sentences. Those that the induction saw get the spans that its report shows."""
+    numbers = {name: number for number, name in induction.model.names.items()}
+    known = {
+        tuple(sentence.words): [[a, b, numbers[name]] for a, b, name in sentence.spans or ()]
+        for sentence in induction.tagged
+    }
+    return induction.model.predict(sentences, known)
+
+
+def _filled(own: Sequence[Span], found: Iterable[Span]) -> list[Span]:
+    taken = {position for span in own for position in range(span.start, span.end)}
+    return sorted([*own, *(s for s in found if taken.isdisjoint(range(s.start, s.end)))])
+
+
+def _note_doubtful_moves(edits: Edits, slots: Sequence[result.Slot]) -> None:
+    """Points out likely typos. They are no errors: new text has new values, and slots may split."""
+    seen = {(slot.name, key_of(text)) for slot in slots for text, _ in slot.values}
+    used = {move for place, move in edits.moves.items() if place in seen}
+    names, origins = set(filter(None, edits.names.values())), {}
+    for move in dict.fromkeys(edits.moves.values()):
+        if move not in used:
+            note(f"{move.origin}: {move.value!r:.60} was never found in that slot; is it a typo?")
+        if move.to and move.to not in names:
+            origins[move.to] = move.origin
+    for name, origin in origins.items():
+        if close := difflib.get_close_matches(name, names, 1, cutoff=0.75):
+            note(f"{origin}: this makes a new slot {name}; did you mean {close[0]}?")

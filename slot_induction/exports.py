@@ -1,0 +1,53 @@
+"""Curated slots as a JSON Schema and as a sheet of values."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from slot_induction.ontology import CuratedSlot
+from slotmix.formats import sheets
+
+EXAMPLES = 8
+
+
+def json_schema(slots: Sequence[CuratedSlot]) -> dict[str, Any]:
+    """The schema of one utterance's slots, each an optional string."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "slots",
+        "description": "The slots of one utterance. Leave out those that it does not mention.",
+        "type": "object",
+        "properties": {slot.name: _property(slot) for slot in slots},
+        "additionalProperties": False,
+    }
+
+
+def _property(slot: CuratedSlot) -> dict[str, Any]:
+    texts = [value.text for value in slot.values]
+    # JSON Schema has no keyword for synonyms, so they go where a language model will read them.
+    hints = [
+        f'Write "{value.text}" for ' + ", ".join(f'"{other}"' for other in value.synonyms) + "."
+        for value in slot.values
+        if value.synonyms
+    ]
+    fields = {
+        "type": "string",
+        "description": " ".join(filter(None, [slot.description, *hints])),
+        "examples": texts[:EXAMPLES],
+        "enum": texts if slot.closed else None,
+    }
+    return {keyword: value for keyword, value in fields.items() if value}
+
+
+def values_csv(slots: Sequence[CuratedSlot]) -> str:
+    """A row for each value, with a column for each synonym. No cell can run as a formula."""
+    width = max([1, *(len(value.synonyms) for slot in slots for value in slot.values)])
+    sheet = io.StringIO()
+    rows = csv.writer(sheet, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    rows.writerow(["slot", "value", "count", *(f"synonym_{n + 1}" for n in range(width))])
+    for slot in slots:
+        for text, mentions, synonyms in slot.values:
+            cells = [slot.name, text, str(mentions), *synonyms, *[""] * (width - len(synonyms))]
+            rows.writerow("'" + cell if sheets._FORMULA.match(cell) else cell for cell in cells)
+    return "\ufeff" + sheet.getvalue()  # Without the mark, Excel assumes the local code page.
