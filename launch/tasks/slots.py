@@ -35,6 +35,13 @@ class Ranking(Settings):
     )
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Editing(Settings):
+    edits: str | None = setting(
+        None, "Your edits to the slots. By default edits.yml in the workdir, if any.", reads=True
+    )
+
+
 def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings) -> dict[str, Any]:
     """Induces ranked slots and their values from raw utterances."""
     labels: Labels = "optional" if settings.seed_from_spans else "ignored"
@@ -51,10 +58,13 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings)
     return {"top_slots": top, **jobs.summary(job, result.summary)}
 
 
-def predict(job: jobs.Prediction, reading: Reading, writing: Writing) -> dict[str, Any]:
-    """Tags utterances with the slots that were kept."""
+def predict(
+    job: jobs.Prediction, editing: Editing, reading: Reading, writing: Writing
+) -> dict[str, Any]:
+    """Tags utterances with the slots that were kept, under the edits of `curate`."""
+    model = slot_induction.CuratedModel.load(corpora.locate(job.model), editing.edits)
     sentences = formats.read_sentences(job.input, reading, labels="ignored", keep_blank=True)
-    tagged = slot_induction.SlotModel.load(corpora.locate(job.model)).predict(sentences)
+    tagged = model.predict(sentences)
     formats.write_sentences(job.output, tagged, writing)
     values = sum(len(sentence.spans or ()) for sentence in tagged)
     return {"utterances": len(tagged), "values": values, "output": job.output}

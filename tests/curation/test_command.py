@@ -1,0 +1,124 @@
+"""The command, on one real induction."""
+
+import json
+import shutil
+
+import pytest
+
+from slot_induction import CuratedModel, Curation, Induction, curate
+from slotmix import corpora, formats
+from slotmix.errors import InputError
+from slotmix_launch import curate as curate_command
+from slotmix_launch import predict, train
+
+OWN = {"text": "call Ada about a flight to Boston", "spans": [[5, 8, "person"]]}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("curation")
+    lines = corpora.locate("sample:utterances_en.txt").read_text("utf-8").splitlines()
+    records = [{"said": OWN["text"], "spans": OWN["spans"]}, *({"said": line} for line in lines)]
+    rows = (json.dumps({**r, "id": i, "intent": f"i{i % 2}"}) for i, r in enumerate(records))
+    (folder / "chats, 1.jsonl").write_text("\n".join(rows))
+    flags = ["--task=slots", "--rounds=0", "--text_column=said", f"--workdir={folder / 'run'}"]
+    train.main([*flags, f"--train={folder / 'chats, 1.jsonl'}"])
+    return folder
+
+
+@pytest.fixture
+def workdir(trained, tmp_path):
+    return shutil.copytree(trained / "run", tmp_path / "run")
+
+
+def predicted(model, *flags):
+    output = model / "predicted.jsonl"
+    text = "--input=sample:utterances_en.txt"
+    predict.main([f"--model={model}", text, f"--output={output}", *flags])
+    return formats.read_sentences(output)
+
+
+def test_edit_then_predict(command, workdir):
+    files = {path: path.read_bytes() for path in workdir.glob("*.*")}
+    before = predicted(workdir)
+    first, second, third, *_ = command.succeeds("curate", model=workdir)["slots"]
+    assert predicted(workdir) == before
+
+    path, induction = workdir / "edits.yml", Induction.load(workdir)
+    common, text = induction.slots[0].values[0][0], path.read_text("utf-8")
+    for old, new in [(first, "merged"), (second, "merged"), (third, "drop")]:
+        text = text.replace(f" {old}: {old}\n", f" {old}: {new}\n")
+    text = text.replace("\nsynonyms:", f"\nsynonyms:\n  merged: {{X: [{common}]}}")
+    path.write_text(text, "utf-8")
+    after, names = predicted(workdir), {first: "merged", second: "merged"}
+    assert [s.spans for s in after] == [
+        tuple(p._replace(label=names.get(p.label, p.label)) for p in s.spans if p.label != third)
+        for s in before
+    ]
+    merged = [value for s in after for value in s.meta["slot_values"].get("merged", ())]
+    assert "X" in merged and common not in merged
+
+    curate_command.main([f"--model={workdir}"])
+    assert path.read_text("utf-8") == text
+    assert all(p.read_bytes() == contents for p, contents in files.items())
+    path.rename(elsewhere := workdir.parent / "mine.yml")
+    assert predicted(workdir / "curated") == predicted(workdir, f"--edits={elsewhere}") == after
+
+
+def test_ids_intents_and_labels_of_the_training_file_are_kept(workdir):
+    curate_command.main([f"--model={workdir}"])
+    tagged = formats.read_sentences(workdir / "curated/tagged.jsonl")
+    assert [s.meta for s in tagged] == [{"id": i, "intent": f"i{i % 2}"} for i in range(701)]
+    assert ("Ada", "person") in tagged[0].pieces()
+    assert [s.spans for s in tagged[1:]] == [s.spans for s in Induction.load(workdir).tagged[1:]]
+    curate_command.main([f"--model={workdir}", "--nokeep_labels"])
+    assert "person" not in [slot.name for slot in Curation.load(workdir / "curated").slots]
+
+
+def test_a_workdir_is_enough_once_its_training_file_is_gone(workdir, caplog):
+    flags = workdir / "run.flags"
+    flags.write_text(flags.read_text().replace("chats", "gone"))
+    curate_command.main([f"--model={workdir}"])
+    assert "give --input" in caplog.text
+    assert Curation.load(workdir / "curated").tagged == Induction.load(workdir).tagged
+
+
+def test_other_utterances_can_be_exported(workdir, tmp_path):
+    (path := tmp_path / "new.csv").write_text("text,intent\nany trains to Denver on Monday,go\n")
+    curate_command.main([f"--model={workdir}", f"--input={path}", f"--output={tmp_path / 'out'}"])
+    (example,) = formats.read_sentences(tmp_path / "out/rasa/data/nlu.yml")
+    assert example.meta == {"intent": "go"}
+    assert example.spans and example.spans == CuratedModel.load(workdir).predict([example])[0].spans
+
+
+def test_a_saved_curation_loads_as_it_was(workdir, tmp_path):
+    induction = Induction.load(workdir)
+    edits = {"slots": {induction.slots[0].name: "a"}, "synonyms": {"a": {"b": ["c"]}}}
+    curation = curate(induction, edits)
+    curation.save(tmp_path / "saved")
+    loaded, text = Curation.load(tmp_path / "saved"), [s.text for s in induction.tagged[:50]]
+    assert (loaded.slots, loaded.tagged) == (curation.slots, curation.tagged)
+    assert loaded.predict(text) == curation.predict(text)
+    assert loaded._repr_html_() == curation._repr_html_()
+
+
+def test_mistakes_stop_both_commands_before_they_write(command, workdir):
+    (workdir / "edits.yml").write_text("\ninduction: id-0")
+    assert "edits.yml:2: these edits were made for another" in command.fails(
+        "curate", model=workdir
+    )
+    with pytest.raises(InputError, match="edits.yml:2"):
+        predicted(workdir)
+    assert not (workdir / "curated").exists() and not (workdir / "predicted.jsonl").exists()
+
+
+def test_the_users_files_are_not_written_over(workdir, tmp_path):
+    (tmp_path / "bot").mkdir()
+    (tmp_path / "bot" / "schema.json").write_text("mine")
+    with pytest.raises(InputError, match="holds other files"):
+        curate_command.main([f"--model={workdir}", f"--output={tmp_path / 'bot'}"])
+    curate_command.main([f"--model={workdir}"])
+    with pytest.raises(InputError, match="written over"):
+        curate_command.main([f"--model={workdir}", f"--input={workdir / 'curated/tagged.jsonl'}"])
+    with pytest.raises(InputError, match="holds no induction"):
+        curate_command.main([f"--model={workdir / 'curated'}"])

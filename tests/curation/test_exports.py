@@ -1,0 +1,230 @@
+import collections
+import csv
+import dataclasses
+import json
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from slot_induction import curate, ontology
+from slot_induction.edits import key_of
+from slotmix import formats
+from slotmix.errors import InputError
+from slotmix.formats.offsets import marks_of
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
+
+EDITS = {
+    "slots": {"verb": "drop", "to": "destination"},
+    "synonyms": {"area": {"centre": ["center", "middle"]}, "price": {"cheap": ["inexpensive"]}},
+    "closed": {"price": ["cheap", "dear"]},
+    "descriptions": {"area": "A part of town."},
+}
+ROLES = """\
+nlu:
+- intent: faq/hours
+  examples: |
+    - from [NYC]{"entity": "city", "role": "start", "value": "New York"} to Paris
+"""
+
+
+@pytest.fixture
+def awkward_curation(induction_of, awkward):
+    """Each awkward text as a value, a synonym, a slot's name, an intent and an id."""
+    tagged = []
+    for index, text in enumerate(awkward):
+        meta = {"intent": text, **({"id": text} if index % 2 else {})}
+        sentence = Sentence.from_text(f"say {text}", meta=meta)
+        name = "_".join(text.split()).replace("}", "")  # Rasa cannot mark such an entity.
+        tagged.append(sentence.with_spans([Span(0, 1, name), Span(1, len(sentence), "thing")]))
+    synonyms = {"thing": {text: [f"{text} too"] for text in awkward}}
+    return curate(induction_of(tagged), {"synonyms": synonyms, "closed": {"thing": True}})
+
+
+def rasa_files(folder):
+    files = (folder / "rasa" / name for name in ("data/nlu.yml", "domain.yml"))
+    return [yaml.safe_load(path.read_bytes()) for path in files]
+
+
+def blocks(nlu, kind):
+    listed = (block for block in nlu["nlu"] if kind in block)
+    return {b[kind]: [line[2:] for line in b["examples"].splitlines()] for b in listed}
+
+
+def test_the_schema_is_valid_and_accepts_just_the_slots(trips):
+    curation = curate(trips, EDITS)
+    schema = curation.json_schema()
+    kind = jsonschema.validators.validator_for(schema, default=None)
+    kind.check_schema(schema)
+    valid = kind(schema).is_valid
+    for sentence in curation.tagged:
+        assert valid({slot: found[0] for slot, found in sentence.meta["slot_values"].items()})
+    assert valid({"destination": "Oslo", "price": "dear"})
+    assert not any(map(valid, [{"price": "good"}, {"verb": "find"}, {"area": 3}]))
+    assert schema["properties"]["area"] == {
+        "type": "string",
+        "description": 'A part of town. Write "centre" for "center", "middle".',
+        "examples": ["centre", "north"],
+    }
+
+
+def test_counts_decide_what_is_closed_unless_the_user_does(trips, induction_of):
+    often = induction_of(trips.tagged * 15)
+    closed = lambda *args: {s.name for s in curate(*args).slots if s.closed}  # noqa: E731
+    assert not closed(trips)
+    assert closed(often, {"closed": {"to": False}}) == {"from", "when", "price", "area"}
+    assert not ontology.looks_closed([30, 20, 1, 1]) and not ontology.looks_closed([5] * 13)
+
+
+def test_slots_that_look_closed_seldom_meet_a_new_value(data):
+    slots = mentions = unseen = 0
+    for corpus in ("atis", "snips", "mit_restaurant", "mit_movie", "cais_zh"):
+        sentences = formats.read_sentences(data / "slots" / corpus / "train.conll")
+        random.Random(0).shuffle(sentences)
+        first, second = (collections.defaultdict(collections.Counter) for _ in range(2))
+        for index, sentence in enumerate(sentences):
+            half = first if index < len(sentences) // 2 else second
+            for span in sentence.spans:
+                half[span.label][key_of(sentence.value(span))] += 1
+        for name, counts in first.items():
+            if ontology.looks_closed(list(counts.values())):
+                slots, mentions = slots + 1, mentions + second[name].total()
+                unseen += sum(n for value, n in second[name].items() if value not in counts)
+    print(f"{slots} slots look closed; {unseen} of their {mentions} later mentions are new")
+    assert slots >= 10 and unseen < 0.01 * mentions
+
+
+def test_the_sheet_has_each_value_and_no_formula(awkward_curation, awkward, tmp_path):
+    awkward_curation.save(out := tmp_path / "out")
+    with (out / "values.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["slot", "value", "count", "synonym_1"]
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row)
+    found = [[cell.removeprefix("'") for cell in row[1:]] for row in rows if row[0] == "thing"]
+    assert found == [[text, "1", f"{text} too"] for text in awkward]
+    assert "<script>" not in (out / "report.html").read_text("utf-8")
+
+
+def test_rasa_data_has_examples_synonyms_lookups_and_a_domain(trips, tmp_path):
+    curation = curate(trips, EDITS)
+    curation.save(out := tmp_path / "out")
+    back = formats.read_sentences(out / "rasa/data/nlu.yml")
+    assert [(s.text, s.spans, s.meta["intent"]) for s in back] == [
+        (s.text, s.spans, s.meta["intent"]) for s in curation.tagged
+    ]
+    nlu, domain = rasa_files(out)
+    assert blocks(nlu, "synonym") == {"centre": ["center", "middle"], "cheap": ["inexpensive"]}
+    assert blocks(nlu, "lookup")["area"] == ["centre", "center", "middle", "north"]
+    assert domain["intents"] == ["travel", "dine"]
+    assert domain["entities"] == list(domain["slots"]) == list(blocks(nlu, "lookup"))
+    assert domain["slots"]["price"] == {
+        "type": "categorical",
+        "values": ["cheap", "dear"],
+        "mappings": [{"type": "from_entity", "entity": "price"}],
+    }
+
+
+def test_ids_roles_and_values_reach_rasa(induction_of, marked, tmp_path):
+    (own,) = marked(ROLES)
+    induction = induction_of([own.with_spans([Span(1, 2, "from"), Span(3, 4, "to")])])
+    own = dataclasses.replace(own, meta={**own.meta, "id": "007"})
+    curate(induction, None, [own]).save(out := tmp_path / "out")
+    nlu, domain = rasa_files(out)
+    (example,) = nlu["nlu"][0]["examples"]
+    assert example["metadata"] == {"id": "007"} and "[Paris](to)" in example["text"]
+    assert '"role": "start", "value": "New York"' in example["text"]
+    assert blocks(nlu, "synonym") == {"New York": ["NYC"]}
+    assert domain["intents"] == ["faq"] and {"city": {"roles": ["start"]}} in domain["entities"]
+
+
+def test_rasa_gets_awkward_text_as_text(awkward_curation, awkward, tmp_path):
+    awkward_curation.save(out := tmp_path / "out")
+    nlu, domain = rasa_files(out)
+    assert list(blocks(nlu, "synonym")) == domain["slots"]["thing"]["values"] == awkward
+    assert domain["slots"]["slot_台北"]["mappings"][0]["entity"] == "台北"
+
+
+def test_what_rasa_would_misread_is_left_out_and_counted(induction_of, tmp_path):
+    tagged = [Sentence.from_text(t, spans=()) for t in ("see [a](b)", "x[1][2]", "", "fine")]
+    summary = curate(induction_of(tagged)).save(out := tmp_path / "out")
+    assert summary["left_out_of_rasa"] == 2
+    assert blocks(rasa_files(out)[0], "intent") == {"inform": ["fine"]}
+    assert len((out / "tagged.jsonl").read_text().splitlines()) == 4
+
+
+def test_a_spelling_with_two_meanings_is_no_rasa_synonym(trips, tmp_path, caplog):
+    synonyms = {"to": {"New York": ["NY", "NYC"]}, "from": {"New York State": ["ny"]}}
+    curate(trips, {"synonyms": synonyms}).save(out := tmp_path / "out")
+    assert blocks(rasa_files(out)[0], "synonym") == {"New York": ["NYC"]}
+    assert "leave out ny," in caplog.text
+
+
+def test_only_an_earlier_curation_is_written_over(trips, tmp_path):
+    curate(trips).save(out := tmp_path / "out")
+    curate(trips, EDITS).save(out)
+    assert "destination" in json.loads((out / "schema.json").read_bytes())["properties"]
+    with pytest.raises(InputError, match="holds other files"):
+        curate(trips).save(tmp_path)
+
+
+@pytest.fixture
+def loaded_by_rasa(tmp_path):
+    """What Rasa's own importer makes of a curation, with its warnings. See docs/curation.md."""
+    if not (python := os.environ.get("SLOTMIX_RASA_PYTHON")):
+        pytest.skip("SLOTMIX_RASA_PYTHON does not name a Python that has Rasa")
+
+    def load(curation):
+        assert curation.save(tmp_path / "out")["left_out_of_rasa"] == 0
+        argv = [python, Path(__file__).with_name("rasa_loader.py"), tmp_path / "out" / "rasa"]
+        quiet = {**os.environ, "RASA_TELEMETRY_ENABLED": "false"}
+        done = subprocess.run(argv, capture_output=True, text=True, env=quiet)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return load
+
+
+@pytest.mark.parametrize("case", ["trips", "awkward", "ascii", "roles", "no slots", "public"])
+def test_rasas_own_loader_reads_what_was_meant(
+    loaded_by_rasa, case, trips, marked, induction_of, awkward_curation, request
+):
+    if case == "public":
+        folder = request.getfixturevalue("data")
+        own = formats.read_sentences(folder / "formats" / "rasa.nlu.yml")
+        own += formats.read_sentences(folder / "slots" / "snips" / "original" / "test")
+        curation = curate(induction_of(own))
+    else:
+        own = marked(ROLES)
+        curation = {
+            "trips": curate(trips, EDITS),
+            "awkward": awkward_curation,
+            "ascii": curate(induction_of([Sentence.from_text(r"in C:\users\u0041", spans=())])),
+            "roles": curate(induction_of([own[0].with_spans(())]), None, own),
+            "no slots": curate(trips, {"slots": {slot.name: "drop" for slot in trips.slots}}),
+        }[case]
+    loaded = loaded_by_rasa(curation)
+    # Rasa says this of every domain that has a slot.
+    assert all("auto-fill has been removed" in warning for warning in loaded["warnings"])
+    meant = {
+        json.dumps(
+            [s.text, s.meta["intent"] if s.meta else "inform", s.meta.get("id"), marks_of(s)]
+        )
+        for s in curation.tagged
+    }
+    assert set(map(json.dumps, loaded["examples"])) == meant
+    values = [(slot.name, value) for slot in curation.slots for value in slot.values]
+    assert loaded["synonyms"] == {other: v.text for _, v in values for other in v.synonyms}
+    assert {(k, text) for k, texts in loaded["lookups"].items() for text in texts} == {
+        (name, text) for name, value in values for text in (value.text, *value.synonyms)
+    }
+    assert loaded["slots"] == {
+        slot.name: [value.text.lower() for value in slot.values if slot.closed]
+        for slot in curation.slots
+    }
+    assert set(loaded["entities"]) == set(loaded["slots"])
+    assert not loaded["intents_not_in_domain"]
