@@ -78,8 +78,10 @@ def train(data, results, name, tuning):
         sources, references = (
             [f"{a} {b}" for a, b in zip(s[::2], s[1::2])] for s in list(zip(*test))[:2]
         )
-        doubled = dataclasses.replace(result.translator, longest=1024).translate(sources)
-        record["doubled_bleu"] = translation.evaluate(references, doubled, scoring=settings)["bleu"]
+        whole = dataclasses.replace(result.translator, longest=1024, single_sentences=False)
+        for key, translator in [("doubled_bleu", whole), ("split_bleu", result.translator)]:
+            outputs = translator.translate(sources)
+            record[key] = translation.evaluate(references, outputs, scoring=settings)["bleu"]
     result.save(workdir)
     return record
 
@@ -133,12 +135,13 @@ def print_table(data, corpus, seeds, variants, done):
                 run["test_bleu"],
                 run["test_bleu_by_length"][-1]["bleu"],
                 run["doubled_bleu"],
+                run["split_bleu"],
                 run["attention"]["own_share"],
                 run.get("test_bleu_with_context", 0),
             )
             for run, _ in runs
         ]
-        dev, test, longest, doubled, own, in_context = map(statistics.mean, zip(*figures))
+        dev, test, longest, doubled, split, own, in_context = map(statistics.mean, zip(*figures))
         cells = [
             f"`{variant}`",
             f"{dev:.2f}",
@@ -146,7 +149,7 @@ def print_table(data, corpus, seeds, variants, done):
             ", ".join(f"{row[1]:.1f}" for row in figures),
             ", ".join(f"{p:.3f}" for p in p_values),
             f"{longest:.1f}",
-            f"{doubled:.1f}",
+            f"{doubled:.1f} / {split:.1f}",
             f"{own:.0%}",
         ]
         print(f"| {' | '.join(cells)} |")

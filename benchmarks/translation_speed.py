@@ -1,4 +1,4 @@
-"""Times the translate task's commands as whole processes, and prints a JSON line for each.
+"""Times training, and `predict` and `augment` as whole processes. Prints a JSON line for each.
 
     taskset -c 0,1 python benchmarks/translation_speed.py --data=$SLOTMIX_DATA --model=WORKDIR
 
@@ -8,11 +8,16 @@
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from mixseq import translation
+from slotmix import formats
+from slotmix.run import Run
 
 LAUNCH = Path(__file__).parent.parent / "launch"
 
@@ -30,24 +35,23 @@ def timed(name, **flags):
     }
 
 
+class Clocked(Run):
+    def log(self, stage, row):
+        super().log(stage, {**row, "cpu_seconds": time.process_time()})
+
+
 def train(options, tok, scratch):
-    """Twenty or so updates. The rate leaves out the first three, which include compiling."""
-    files = {"train": tok / "train.en", "train_target": tok / "train.de"}
-    figures = timed(
-        "train",
-        flagfile="translate",
-        workdir=scratch,
-        max_tokens=80_000,
-        reviews=1,
-        beam=1,
-        **files,
-    )
-    result = json.loads((scratch / "result.json").read_bytes())
-    first, last = result["history"][2], result["history"][-2]
-    tokens = result["target_tokens"] * (last["step"] - first["step"]) / result["steps"]
+    """Forty updates of translate.flags, in this process. The rate leaves out compiling."""
+    pairs = list(formats.read_pairs(tok / "train.en", tok / "train.de"))
+    settings = translation.Training(max_tokens=160_000, reviews=1)
+    result = translation.train(pairs, pairs[:64], settings=settings, run=Clocked(scratch))
+    first, last = result.history[2], result.history[-2]
+    share = (last["step"] - first["step"]) / result.summary["steps"]
+    tokens = share * result.summary["target_tokens"]
     yield {
-        "target_tokens_per_second": round(tokens / (last["seconds"] - first["seconds"])),
-        **figures,
+        "tokens_per_second": round(tokens / (last["seconds"] - first["seconds"])),
+        "tokens_per_cpu_second": round(tokens / (last["cpu_seconds"] - first["cpu_seconds"])),
+        "peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 2),
     }
 
 
@@ -72,7 +76,7 @@ def augment(options, tok, scratch):
 
 
 def main():
-    jobs = {job.__name__: job for job in (train, predict, augment)}
+    jobs = {job.__name__: job for job in (augment, predict, train)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)

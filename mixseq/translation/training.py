@@ -10,7 +10,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mixseq.translation import attention, learning, optimizers, samplers, scores, transformer
+from mixseq.translation import (
+    attention,
+    learning,
+    optimizers,
+    samplers,
+    scores,
+    splitting,
+    transformer,
+)
 from mixseq.translation.epochs import Batch, Corpus, Stream
 from mixseq.translation.learning import State
 from mixseq.translation.pairs import Checked, PairLike, running_text
@@ -63,6 +71,7 @@ def train(
         vocabulary=vocabulary,
         shape=settings.shape,
         longest=stream.limit,
+        single_sentences=splitting.mostly_single([pair.source for pair in used]),
         ratio=len(corpus.targets.tokens) / len(corpus.sources.tokens),
         reads_context=settings.mix == "context" and settings.joins and settings.separate,
         search=settings,

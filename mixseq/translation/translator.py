@@ -3,15 +3,14 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import jax
 import numpy as np
-import regex
 from flax import traverse_util
 
-from mixseq.translation import packing
+from mixseq.translation import packing, splitting
 from mixseq.translation import search as search_lib
 from mixseq.translation.ragged import END, PAD, SEP
 from mixseq.translation.settings import Search, Shape
@@ -21,7 +20,7 @@ from slotmix import storage
 from slotmix.errors import InputError
 
 _NARROWEST = 32
-_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W*$")
+_FACTS = "longest", "single_sentences", "ratio", "reads_context"
 _beam_search = jax.jit(search_lib.beam_search, static_argnames=("model", "beam"))
 
 
@@ -49,6 +48,7 @@ class Translator:
 
     Attributes:
       longest: the most source tokens that it was trained to read at once.
+      single_sentences: whether nearly all its training sources were one sentence.
       ratio: target tokens per source token in training.
       reads_context: whether it was trained on consecutive sentences with a separator.
       search: the search of its training run, and the default.
@@ -58,6 +58,7 @@ class Translator:
     vocabulary: Vocabulary = dataclasses.field(repr=False)
     shape: Shape
     longest: int
+    single_sentences: bool
     ratio: float
     reads_context: bool
     search: Search
@@ -77,7 +78,9 @@ class Translator:
     ) -> list[list[Candidate]]:
         """Up to `search.beam` different translations of each text, best first.
 
-        A blank text gives a blank one. A text longer than `longest` is translated in parts.
+        A blank text gives a blank one. A text that is longer, or has more sentences, than those in
+        training is translated in parts.
+
         With `context`, texts are running sentences, and a blank one ends a document. Each is then
         translated again, after the previous sentence and the first translation of that.
         """
@@ -86,8 +89,8 @@ class Translator:
         if context and not self.reads_context:
             raise InputError("--context needs a model trained with --mix=context and <sep>")
         search = search or self.search
-        parted = [list(self._parts(tokens)) for tokens in self.vocabulary.encode(texts)]
-        sources = list(itertools.chain.from_iterable(parts or [[]] for parts in parted))
+        parted = [self._parts(text) for text in texts]
+        sources = list(itertools.chain.from_iterable(parted))
         found = self._search({i: self._request(s) for i, s in enumerate(sources) if s}, search)
         if context:
             again = {
@@ -97,13 +100,13 @@ class Translator:
             }
             found |= self._search(again, search)
         results = (found.get(i, [_Found([], 0.0)]) for i in range(len(sources)))
-        return [self._merge([next(results) for _ in parts or [[]]]) for parts in parted]
+        return [self._merge([next(results) for _ in parts]) for parts in parted]
 
     def save(self, folder: storage.PathLike) -> None:
         arrays = traverse_util.flatten_dict({"params": self.params}, sep="/")
         arrays["vocabulary"] = np.frombuffer(self.vocabulary.serialized, np.uint8)
         search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
-        facts = {name: getattr(self, name) for name in ("longest", "ratio", "reads_context")}
+        facts = {name: getattr(self, name) for name in _FACTS}
         storage.save_model(
             folder, "translate", arrays, shape=self.shape, search=search, facts=facts
         )
@@ -119,19 +122,17 @@ class Translator:
             **about["facts"],
         )
 
-    def _parts(self, tokens: list[int]) -> Iterator[list[int]]:
-        """Cuts an overlong text into sentences, and an overlong sentence between words."""
-        start, room = 0, self.longest - 1
-        pieces = self.vocabulary.spell(tokens) if len(tokens) > room else []
-        while start < len(tokens):
-            end = start + room
-            cuts = range(start + 1, min(end + 1, len(pieces)))
-            words = [cut for cut in cuts if pieces[cut].startswith("▁")]
-            stops = [cut for cut in words or cuts if _SENTENCE_END.search(pieces[cut - 1])]
-            if stops or (words and end < len(tokens)):
-                end = stops[0] if stops else words[-1]
-            yield tokens[start:end]
-            start = end
+    def _parts(self, text: str) -> list[list[int]]:
+        """The tokens of each part that is translated alone. A blank text has one empty part."""
+        vocabulary, room = self.vocabulary, self.longest - 1
+        [whole] = vocabulary.encode([text])
+        if len(whole) <= room and not self.single_sentences:
+            return [whole]
+        return [
+            tokens[chunk]
+            for tokens in vocabulary.encode(splitting.sentences(text))
+            for chunk in splitting.chunks(vocabulary.spell(tokens), room)
+        ]
 
     def _request(
         self, source: list[int], before: Sequence[int] = (), prefix: Sequence[int] = ()

@@ -12,6 +12,7 @@ from mixseq.translation.ragged import BLANK, END, PAD
 
 _MOST_SENTENCES = 1_000_000  # To learn from; more would change little.
 _LONGEST_SENTENCE = 4000  # In characters. SentencePiece's BPE aborts on a word of 65,536.
+_CHARACTERS_PER_PIECE = 50
 _RESERVED = 4 + 256  # Control symbols and bytes.
 
 
@@ -24,16 +25,18 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> Self:
-        """Learns about `size` pieces. The same texts give the same pieces."""
+        """Learns `size` pieces, or what suits the text. The same texts give the same pieces."""
         stride = -(-len(texts) // _MOST_SENTENCES) | 1  # Odd, in case the languages alternate.
         sample = [_normal(text[:_LONGEST_SENTENCE]) for text in texts[::stride]]
         alphabet = set(itertools.chain.from_iterable(sample))
+        # Given room, BPE would go on to make a piece of each word, or sentence, that it saw once.
+        supported = _RESERVED + len(alphabet) + sum(map(len, sample)) // _CHARACTERS_PER_PIECE
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
             model_writer=model,
             model_type="bpe",
-            vocab_size=max(size, _RESERVED + 2 * len(alphabet)),
+            vocab_size=max(min(size, supported), _RESERVED + 2 * len(alphabet)),
             hard_vocab_limit=False,
             character_coverage=1.0,
             byte_fallback=True,
@@ -52,9 +55,7 @@ class Vocabulary:
         return self._pieces.get_piece_size()
 
     def encode(self, texts: Iterable[str]) -> Iterator[list[int]]:
-        texts = iter(texts)
-        while block := [_normal(text) for text in itertools.islice(texts, 10_000)]:
-            yield from self._pieces.encode(block)
+        return (self._pieces.encode(_normal(text)) for text in texts)
 
     def decode(self, tokens: Sequence[int]) -> str:
         """Plain text on one line, without control symbols."""

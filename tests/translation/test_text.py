@@ -5,7 +5,7 @@ import itertools
 import pytest
 import sacrebleu
 
-from mixseq.translation import Augmenting, Scoring, augment, evaluate
+from mixseq.translation import Augmenting, Scoring, augment, evaluate, splitting
 from slotmix.errors import InputError
 
 PAIRS = [(f"s{i} the w{i % 7}", f"t{i}", f"d{i // 5}") for i in range(103)]
@@ -62,6 +62,19 @@ def test_a_join_too_long_is_drawn_again_and_the_original_kept():
 def test_context_without_documents_says_what_is_missing():
     with pytest.raises(InputError, match="needs document boundaries"):
         next(iter(augment([pair[:2] for pair in PAIRS], Augmenting(mix="context"))))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["A dog runs.", "Does it?", '"It does!"', "Él corre."],
+        ["Mr. J. Smith of the U.S. Army came on 3. Mai, e.g. by 2.5 km. of road."],
+        ["a dog runs .", "two men talk ."],
+        [""],
+    ],
+)
+def test_a_line_is_cut_into_its_sentences(parts):
+    assert splitting.sentences(" ".join(parts)) == parts
 
 
 GOLD = [f"The {i} dogs run over field {i % 7}, barking." for i in range(60)]

@@ -75,6 +75,13 @@ def test_an_overlong_text_is_translated_whole_in_parts(trained):
     assert translator.translate(["one two three " * 30]) == [" ".join(["eins zwei drei"] * 30)]
 
 
+def test_a_model_of_single_sentences_gets_them_one_at_a_time(trained):
+    first, second, both = trained.translator.translate(
+        ["one two .", "six five", "one two . six five"]
+    )
+    assert both == f"{first} {second}"
+
+
 class Stopping(Run):
     """Runs out of time at its seventh row of metrics."""
 
