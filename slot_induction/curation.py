@@ -115,7 +115,7 @@ def _induced(induction: result.Induction, sentences: Sequence[Sentence]) -> list
     """Tags sentences. Those that the induction saw get the spans that its report shows."""
     numbers = {name: number for number, name in induction.model.names.items()}
     known = {
-        tuple(sentence.words): [[a, b, numbers[name]] for a, b, name in sentence.spans or ()]
+        tuple(sentence.words): [(a, b, numbers[name]) for a, b, name in sentence.spans or ()]
         for sentence in induction.tagged
     }
     return induction.model.predict(sentences, known)
