@@ -2,19 +2,20 @@
 
 import importlib
 import json
-import os
+import signal
 import sys
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from slotmix import caches, corpora
+from slotmix import corpora, storage
 from slotmix.errors import InputError
+from slotmix.run import FILES
 from slotmix.settings import Settings
-from slotmix_launch import flagfiles, parsing, tasks
+from slotmix_launch import compilation, flagfiles, parsing, tasks
 
-COMMANDS = ("train", "predict", "evaluate", "augment", "convert")
+COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "convert")
 
 # A handler's parameters are groups of settings, and those are its flags. It returns what to print.
 Handler = Callable[..., Mapping[str, Any] | None]
@@ -35,15 +36,18 @@ def main() -> None:
 
 def run(command: Callable[[list[str]], None], argv: Sequence[str] | None = None) -> None:
     """Runs a command's `main`, turning a mistake into one line and a non-zero exit."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(caches.folder("jax")))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    compilation.use_cache()
+    # Without a handler, the first process of a container would not even see SIGTERM.
+    usual = signal.signal(signal.SIGTERM, _interrupt)
     try:
         command(list(flagfiles.expand(sys.argv[1:] if argv is None else argv)))
     except (InputError, OSError) as error:
         sys.exit("error: " + " ".join(str(error).splitlines()))
     except KeyboardInterrupt as interrupt:
         print("stopped; run the same command to go on", file=sys.stderr)
-        sys.exit(128 + (interrupt.args[0] if interrupt.args else 2))
+        sys.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def dispatch(
@@ -80,6 +84,10 @@ def call(handler: Handler, argv: Sequence[str], usage: str) -> None:
         print(json.dumps(result, ensure_ascii=False))
 
 
+def _interrupt(number: int, _frame: object) -> None:
+    raise KeyboardInterrupt(number)
+
+
 def _command(name: str) -> Any:
     return importlib.import_module(f"slotmix_launch.{name}")
 
@@ -101,10 +109,32 @@ def _check_files(groups: Sequence[Settings]) -> None:
         for path in (value if field.repeated else [value])
     ]
     taken = {
-        corpora.locate(path).resolve(): field.name for field, path in paths if field.about.reads
+        _place(part): field.name
+        for field, path in paths
+        if field.about.reads
+        for part in _parts(corpora.locate(path))
     }
     for field, path in paths:
         if field.about.writes:
-            other = taken.setdefault(Path(path).expanduser().resolve(), field.name)
+            output = Path(path).expanduser()
+            if output.name in FILES and (output.parent / storage.MODEL_FILE).exists():
+                raise InputError(
+                    f"--{field.name}={path} belongs to the model there; choose another file"
+                )
+            other = taken.setdefault(_place(output), field.name)
             if other != field.name:
                 raise InputError(f"--{field.name}={path} is also --{other}; choose another file")
+
+
+def _parts(path: Path) -> list[Path]:
+    """An input, with the files that are read along with it."""
+    if not path.is_dir() and path.name != "seq.in":
+        return [path]
+    folder = path if path.is_dir() else path.parent
+    return [path, *(folder / name for name in ("seq.in", "seq.out", "label"))]
+
+
+def _place(path: Path) -> object:
+    """The same for all names of one file, even on a disk that ignores letter case."""
+    stat = path.stat() if path.exists() else None
+    return (stat.st_dev, stat.st_ino) if stat and stat.st_ino else path.resolve()

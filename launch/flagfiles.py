@@ -1,21 +1,29 @@
 """Flagfiles as people type them, and as a run writes them."""
 
+import csv
+import io
+import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import regex
 
+from slotmix import formats
 from slotmix.errors import InputError
-from slotmix.settings import Settings
+from slotmix.settings import Field, Settings
 
 BUNDLED = Path(__file__).parent / "configs"
 
-_LINE = regex.compile(
-    r"""--?(?P<name>\w[\w-]*)
-        (?: (?:\s*=\s*|\s+(?!\#))
-            (?: "(?P<value>[^"]*)" | '(?P<value>[^']*)' | (?P<value>(?!\#\s).*?) ) )?
-        (?:\s+\\)? (?:\s*(?<=\s)\#.*)?""",
+_APOSTROPHE = "'\"'\"'"  # As the shell spells one within single quotes.
+# Unlike the shell's, a value needs no quotes around its spaces, and a backslash escapes nothing.
+_FLAG = regex.compile(
+    rf"""(?:--?|[–—]) (?P<name>\w[\w-]*)
+         (?: (?: \s*=(?:\s++(?!(?&end)))? | \s++(?!(?&end)) )
+             (?: "(?P<value>[^"]*)" | “(?P<value>[^”]*)” | '(?P<value>(?:{_APOSTROPHE}|[^'])*)'
+               | (?P<value>.*?) ) )?
+         (?: $ | \s+(?=(?P<end> --\w | \# | \\$ )) (?:\#.*|\\$)? )""",
     regex.VERBOSE,
 )
 
@@ -43,14 +51,20 @@ def dump(task: str, groups: Iterable[Settings]) -> str:
     lines = [f"--task={task}"]
     for group in groups:
         for field, value in group.items():
-            if field.name in ("workdir", "max_minutes") or value is None:
-                continue
-            values = list(value) if field.repeated else [value]
-            if field.about.reads:
-                values = [Path(v).resolve() if Path(v).exists() else v for v in values]
-            text = ",".join(str(v).lower() if field.kind is bool else str(v) for v in values)
-            lines.append(f"--{field.name}={shlex.quote(text) if text else ''}")
+            if field.name not in ("workdir", "max_minutes") and value is not None:
+                text = _text(field, value)
+                lines.append(f"--{field.name}={shlex.quote(text) if text else ''}")
     return "\n".join(lines) + "\n"
+
+
+def _text(field: Field, value: Any) -> str:
+    if field.repeated:
+        row = io.StringIO()
+        csv.writer(row).writerow(_text(field._replace(repeated=False), item) for item in value)
+        return row.getvalue().removesuffix("\r\n")
+    if field.about.reads and os.path.exists(value):
+        return str(Path(value).absolute())  # A link stays, since its name gives the format.
+    return str(value).lower() if field.kind is bool else str(value)
 
 
 def _find(name: str, within: Sequence[Path]) -> Path:
@@ -64,10 +78,12 @@ def _find(name: str, within: Sequence[Path]) -> Path:
 
 
 def _read(path: Path) -> Iterator[str]:
-    text = path.read_text(encoding="utf-8-sig")
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if not line or line.startswith(("#", "//")):
-            continue
-        if not (flag := _LINE.fullmatch(line)):
-            raise InputError(f"{path}:{number}: expected --name=value, not {line!r:.60}")
-        yield f"--{flag['name']}" + ("" if flag["value"] is None else f"={flag['value']}")
+    for number, line in enumerate(map(str.strip, formats.read_lines(path)), 1):
+        at = len(line) if line.startswith(("#", "//")) else 0
+        while at < len(line):
+            if not (flag := _FLAG.match(line, at)):
+                raise InputError(f"{path}:{number}: expected --name=value, not {line[at:]!r:.60}")
+            name, value, at = flag["name"].replace("-", "_"), flag["value"], flag.end()
+            yield (
+                f"--{name}" if value is None else f"--{name}={value.replace(_APOSTROPHE, chr(39))}"
+            )

@@ -3,13 +3,14 @@
 import contextlib
 import dataclasses
 import hashlib
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from slotmix import corpora, storage
 from slotmix.errors import InputError
-from slotmix.run import Run
+from slotmix.run import CHECKPOINT_SECONDS, FILES, Run
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import flagfiles
 
@@ -21,6 +22,9 @@ class Job(Settings):
     )
     max_minutes: float | None = setting(
         None, "Stop after this long, leaving a usable model.", above=0, may_change=True
+    )
+    checkpoint_seconds: float = setting(
+        CHECKPOINT_SECONDS, "The least time between checkpoints.", at_least=0, may_change=True
     )
 
 
@@ -42,16 +46,21 @@ class Evaluation(Settings):
 def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     """Holds the workdir for a run of these settings and files, and writes its flagfile there."""
     workdir = Path(job.workdir).expanduser()
+    written = {(workdir / name).resolve() for name in (".", *FILES)}
     identity: dict[str, Any] = {"task": task}
     for field, value in (item for group in groups for item in group.items()):
         if field.about.reads and value:
             paths = [corpora.locate(name) for name in (value if field.repeated else [value])]
-            if any(path.resolve().parent == workdir.resolve() for path in paths):
-                raise InputError(f"--{field.name} is in the workdir, where it could be overwritten")
+            if written & {path.resolve() for path in paths}:
+                raise InputError(
+                    f"--{field.name} is the workdir, or a file that a run writes there; choose "
+                    "another --workdir"
+                )
             value = f"(contents {_digest(paths)})"
         if not field.about.may_change:
             identity[field.name] = value
-    with Run.open(workdir, identity, max_minutes=job.max_minutes, progress=True) as run:
+    timing = {"max_minutes": job.max_minutes, "checkpoint_seconds": job.checkpoint_seconds}
+    with Run.open(workdir, identity, progress=True, **timing) as run:
         storage.write_text(workdir / "run.flags", flagfiles.dump(task, groups))
         yield run
 
@@ -69,4 +78,6 @@ def _digest(paths: list[Path]) -> str:
             if file.is_file():
                 with file.open("rb") as contents:
                     digest.update(hashlib.file_digest(contents, "sha256").digest())
+            elif file == path:  # A pipe cannot be read twice, so it never counts as the same text.
+                digest.update(os.urandom(16))
     return digest.hexdigest()[:16]

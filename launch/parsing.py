@@ -1,6 +1,8 @@
 """From groups of settings to absl flags, and back."""
 
+import csv
 import difflib
+import os
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -75,8 +77,15 @@ def _value(field: Field, text: str | bool | None) -> Any:
         return field.default
     try:
         if field.repeated:
-            items = [item.strip() for item in str(text).split(",")]
-            return tuple(_PARSERS[field.kind].parse(item) for item in items if item)
+            return tuple(map(_PARSERS[field.kind].parse, _items(field, str(text))))
         return _PARSERS[field.kind].parse(text)
     except ValueError:
         raise InputError(f"--{field.name}={text}: must be {_EXPECTED[field.kind]}") from None
+
+
+def _items(field: Field, text: str) -> list[str]:
+    """A list is a row of CSV, as in absl. The name of a file is whole, whatever commas it has."""
+    if field.about.reads and os.path.exists(os.path.expanduser(text)):
+        return [text]
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()]

@@ -20,8 +20,6 @@ from slotmix.run import Run
 State = TypeVar("State")
 Metrics = Mapping[str, Any]
 
-CHECKPOINT_SECONDS = 30.0
-
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -134,36 +132,47 @@ class _Position:
 
 
 class _Keeper:
-    """Holds a host copy of a recent finite state, since each step overwrites the device's."""
+    """Holds a host copy of a recent finite state, since each step overwrites the device's.
+
+    A copy is known to be good only once the steps after it have had a finite loss.
+    """
 
     def __init__(self, run: Run, stage: str, state: Any, at: _Position) -> None:
         self._run, self._stage = run, stage
-        self._good = trees.flatten(trees.to_host(state)), at
-        self._next_copy, self._next_save = 0.0, time.monotonic() + CHECKPOINT_SECONDS
+        self._good = self._newest = trees.flatten(trees.to_host(state)), at
+        self._next_copy, self._next_save = 0.0, time.monotonic() + run.checkpoint_seconds
 
     def offer(self, state: Any, at: _Position, must_save: bool) -> None:
-        now = time.monotonic()
+        now, self._good = time.monotonic(), self._newest
         saving = must_save or now >= self._next_save
         if saving or now >= self._next_copy:
             arrays = trees.flatten(trees.to_host(state))
-            if any(np.isnan(array).any() for array in arrays.values()):
+            if any(_spoilt(array, self._good[0][name]) for name, array in arrays.items()):
                 raise self.diverged(at.step)
-            self._good = arrays, at
+            self._newest = arrays, at
             if saving:
-                self._save()
+                self._save(*self._newest)
             # A large state is copied less often, so that copies take a fiftieth of the time.
             self._next_copy = now + 50 * (time.monotonic() - now)
 
     def diverged(self, step: int) -> InputError:
-        self._save()
+        history, kept = self._run.history[self._stage], self._good[1].step
+        history[:] = [row for row in history if row["step"] <= kept]
+        self._save(*self._good)
         return InputError(
             f"{self._stage}: the loss stopped being finite by step {step}; the state at step "
-            f"{self._good[1].step} is kept. Lower the learning rate, in a new --workdir"
+            f"{kept} is kept. Lower the learning rate, in a new --workdir"
         )
 
-    def _save(self) -> None:
-        self._run.save(self._stage, self._good[0], at=dataclasses.asdict(self._good[1]))
-        self._next_save = time.monotonic() + CHECKPOINT_SECONDS
+    def _save(self, arrays: Mapping[str, np.ndarray], at: _Position) -> None:
+        self._run.save(self._stage, arrays, at=dataclasses.asdict(at))
+        self._next_save = time.monotonic() + self._run.checkpoint_seconds
+
+
+def _spoilt(array: np.ndarray, before: np.ndarray) -> bool:
+    """An infinity that was there before is meant, as in a best score that starts at -inf."""
+    finite = np.isfinite(array)
+    return not (finite.all() or np.all(finite | (array == before)))
 
 
 def _mean(rows: list[Metrics]) -> dict[str, Any]:
@@ -177,7 +186,9 @@ def _caught_signals() -> Iterator[list[int]]:
     caught: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM)
     on_main = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.getsignal(number) for number in numbers if on_main}
+    handlers = {number: signal.getsignal(number) for number in numbers if on_main}
+    # A background job ignores the Ctrl-C meant for its shell. None is a handler written in C.
+    usual = {n: handler for n, handler in handlers.items() if handler not in (signal.SIG_IGN, None)}
 
     def note(number: int, _frame: object) -> None:
         caught.append(number)

@@ -15,6 +15,17 @@ from slotmix.errors import InputError
 
 Row = dict[str, Any]
 
+CHECKPOINT_SECONDS = 30.0
+# Every name that a job writes in its folder. A file of any other name is the user's, and stays.
+_RECORDS = ("run.json", "run.flags", "metrics.jsonl")
+_RESULTS = (
+    *(storage.MODEL_FILE, "result.json", "report.html"),
+    *("slots.json", "tagged.conll", "induction.safetensors"),
+    *("vectors.txt", "vectors.bin", "vocab.txt"),
+    *("dev.translated.txt", "test.translated.txt", "labelled.conll"),
+)
+FILES = frozenset(_RECORDS + _RESULTS)
+
 
 class Run:
     """Where a job keeps its progress. `Run()` keeps it in memory; `Run.open` in a folder.
@@ -23,9 +34,14 @@ class Run:
     """
 
     def __init__(
-        self, folder: Path | None = None, max_minutes: float | None = None, progress: bool = False
+        self,
+        folder: storage.PathLike | None = None,
+        max_minutes: float | None = None,
+        progress: bool = False,
+        checkpoint_seconds: float = CHECKPOINT_SECONDS,
     ) -> None:
-        self.folder = folder
+        self.folder = None if folder is None else Path(folder).expanduser()
+        self.checkpoint_seconds = checkpoint_seconds
         self.progress = progress
         self.history: dict[str, list[Row]] = {}
         self.cut_short = False  # Whether the time limit stopped a stage before its end.
@@ -40,7 +56,7 @@ class Run:
 
         Refuses a folder that another process holds, or that holds the work of another job.
         """
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
@@ -59,8 +75,12 @@ class Run:
     def log(self, stage: str, row: Row) -> None:
         self.history.setdefault(stage, []).append(row)
         if self.folder:
-            with (self.folder / "metrics.jsonl").open("a", encoding="utf-8") as file:
-                file.write(_line(stage, row))
+            path = self.folder / "metrics.jsonl"
+            try:
+                with path.open("a", encoding="utf-8", newline="\n") as file:
+                    file.write(_line(stage, row))
+            except OSError as error:
+                raise InputError(f"{path}: cannot write: {error.strerror}") from error
 
     def save(self, stage: str, arrays: Mapping[str, Any], **about: Any) -> None:
         """Checkpoints a stage: its arrays, JSON values, and the metrics logged so far."""
@@ -94,18 +114,35 @@ def _line(stage: str, row: Row) -> str:
 
 
 def _claim(folder: Path, identity: dict[str, Any]) -> None:
-    path = folder / "run.json"
-    has_work = (folder / storage.MODEL_FILE).exists() or any(folder.glob("checkpoints/[!.]*"))
-    if not has_work:  # A run that failed before it saved anything leaves nothing to protect.
-        storage.write_json(path, identity)
+    work = [name for name in _RESULTS if (folder / name).exists()]
+    work += [f"checkpoints/{path.name}" for path in folder.glob("checkpoints/[!.]*")]
+    held = _identity(folder)
+    if held is None and (found := work + [name for name in _RECORDS if (folder / name).exists()]):
+        raise InputError(
+            f"{folder}: already holds {found[0]}, which a run could overwrite; choose another "
+            "--workdir"
+        )
+    if held is None or not work:  # A run that failed before it saved anything is not protected.
+        storage.write_json(
+            folder / "run.json", {"format_version": storage.FORMAT_VERSION, "identity": identity}
+        )
         return
-    try:
-        held = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        raise InputError(f"{folder}: already holds other work; choose another --workdir") from None
     for name, value in identity.items():
         if name in held and held[name] != value:
             raise InputError(
-                f"{folder}: holds another run, with --{name}={held[name]} where this has {value}; "
-                "choose another --workdir"
+                f"{folder}: holds another run, with --{name}={_as_flag(held[name])} where this has "
+                f"--{name}={_as_flag(value)}; choose another --workdir"
             )
+
+
+def _identity(folder: Path) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads((folder / "run.json").read_bytes())["identity"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _as_flag(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_as_flag, value))
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)

@@ -6,8 +6,9 @@ Neither this module nor any module of settings imports JAX, so that a flag error
 import dataclasses
 import math
 import numbers
+import os
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
@@ -60,12 +61,11 @@ class Settings:
             if value is None and field.default is None:
                 continue
             if field.repeated:
-                single = isinstance(value, field.kind) or callable(value)
-                value = (value,) if single else tuple(value)
-                object.__setattr__(self, field.name, value)
-            for item in value if field.repeated else [value]:
-                if problem := _problem(field, item):
-                    raise InputError(f"--{field.name}={item}: must be {problem}")
+                several = isinstance(value, Iterable) and not isinstance(value, str)
+                value = tuple(_checked(field, item) for item in (value if several else [value]))
+            else:
+                value = _checked(field, value)
+            object.__setattr__(self, field.name, value)
 
     @classmethod
     def fields(cls) -> Iterator[Field]:
@@ -93,11 +93,22 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
 
+def _checked(field: Field, value: Any) -> Any:
+    """The value as a built-in, since JSON takes no NumPy number and no Path."""
+    if problem := _problem(field, value):
+        raise InputError(f"--{field.name}={value}: must be {problem}")
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return field.kind(value) if field.kind in (bool, int, float) else value
+
+
 def _problem(field: Field, value: Any) -> str | None:
     about = field.about
     if about.choices is not None:
         known = callable(value) or value in about.choices
         return None if known else f"one of {', '.join(about.choices)}"
+    if field.kind is bool and value not in (True, False):
+        return "True or False"
     if field.kind is int and not isinstance(value, numbers.Integral):
         return "a whole number"
     if field.kind is float and not (isinstance(value, numbers.Real) and math.isfinite(value)):

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import shutil
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,12 +20,13 @@ Arrays = dict[str, np.ndarray]
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
+_ABOUT = "about.json"
 
 
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path that takes the place of `path` only once it is fully written."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which cannot be replaced.
         scratch = path
     else:
@@ -35,6 +38,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if scratch != path:
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
+            with contextlib.suppress(OSError):  # There is no old file, or the disk has no modes.
+                shutil.copymode(path, scratch)
             scratch.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror or error}") from error
@@ -58,24 +63,31 @@ def write_arrays(path: PathLike, arrays: Mapping[str, Any], about: Mapping[str, 
     tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     stamp = {"format_version": FORMAT_VERSION, **about}
     # JSON goes in a tensor because a safetensors header is limited to 100 MB.
-    tensors["about.json"] = np.frombuffer(json.dumps(stamp).encode(), np.uint8)
+    tensors[_ABOUT] = np.frombuffer(json.dumps(stamp).encode(), np.uint8)
+    sums = json.dumps({name: _checksum(tensor) for name, tensor in tensors.items()})
     with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(tensors))
+        scratch.write_bytes(safetensors.numpy.save(tensors, {"crc32": sums}))
 
 
 def read_arrays(path: PathLike, *, only_about: bool = False) -> tuple[Arrays, dict[str, Any]]:
     """The inverse of `write_arrays`."""
     try:
-        with safetensors.safe_open(os.fspath(path), "numpy") as file:
-            about = json.loads(file.get_tensor("about.json").tobytes())
-            names = [] if only_about else set(file.keys()) - {"about.json"}
-            arrays = {name: file.get_tensor(name) for name in sorted(names)}
-    except (OSError, ValueError, safetensors.SafetensorError) as error:
+        with safetensors.safe_open(os.path.expanduser(path), "numpy") as file:
+            about = json.loads(file.get_tensor(_ABOUT).tobytes())
+            is_newer = about["format_version"] > FORMAT_VERSION
+            names = [_ABOUT] if only_about or is_newer else sorted(file.keys())
+            arrays = {name: file.get_tensor(name) for name in names}
+            sums = json.loads((file.metadata() or {}).get("crc32", "{}"))
+        if sums and any(_checksum(arrays[name]) != sums.get(name) for name in names):
+            raise ValueError("a checksum differs")
+    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise InputError(
-            f"{path}: damaged or not from slotmix ({error}); restore a copy"
+            f"{path}: damaged or not from slotmix ({error}); restore a copy, or delete it and "
+            "train again"
         ) from error
-    if about["format_version"] > FORMAT_VERSION:
+    if is_newer:
         raise InputError(f"{path}: written by a newer slotmix; upgrade to open it")
+    del arrays[_ABOUT]
     return arrays, about
 
 
@@ -98,7 +110,12 @@ def model_task(folder: PathLike) -> str:
 
 
 def _model_file(folder: PathLike) -> Path:
-    path = Path(folder, MODEL_FILE)
+    path = Path(folder, MODEL_FILE).expanduser()
     if not path.is_file():
         raise InputError(f"{folder}: no {MODEL_FILE} there; give the workdir of a finished `train`")
     return path
+
+
+def _checksum(array: np.ndarray) -> int:
+    layout = zlib.crc32(f"{array.dtype.name} {array.shape}".encode())
+    return zlib.crc32(array.reshape(-1).view(np.uint8).data, layout)

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import subprocess
@@ -6,6 +7,8 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+
+from slotmix_launch import flagfiles
 
 ROOT = Path(__file__).parent.parent
 
@@ -58,3 +61,15 @@ class Commands:
 @pytest.fixture(scope="session")
 def command():
     return Commands()
+
+
+@pytest.fixture
+def call(capsys):
+    """Runs a command in this process, which saves importing JAX. A mistake raises InputError."""
+
+    def call(name, *arguments, **flags):
+        argv = flagfiles.expand(Commands().argv(name, *arguments, **flags)[2:])
+        importlib.import_module(f"slotmix_launch.{name}").main(list(argv))
+        return json.loads(capsys.readouterr().out)
+
+    return call
