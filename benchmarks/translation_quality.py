@@ -4,7 +4,7 @@
 
 A finished run is a line of results.jsonl and is not repeated; an unfinished one resumes. On a GPU,
 which one tiny Transformer leaves mostly idle, give --workers. --plan names a file of other runs, a
-line each: a corpus and its flags.
+line each: a corpus and its flags, as in translation_tuning.txt.
 """
 
 import argparse
@@ -23,31 +23,24 @@ from slotmix import formats
 from slotmix.run import Run
 from slotmix_launch import flagfiles, parsing
 
-SEEDS = (1, 2, 3)
-NOISE = "--drop=0.05 --blank=0.05 --swap=0.05 --smooth=0.05"
 CORPORA = {
     "multi30k": "--flagfile=translate --tokenize=none",
-    "subset": "--flagfile=translate_small --tokenize=none",
-    "bcontrast": "--flagfile=translate_small",
+    "subset": "--flagfile=translate_small --max_tokens=8000000 --tokenize=none",
+    "bcontrast": "--flagfile=translate_small --max_tokens=8000000",
 }
+ABLATIONS = [
+    "--mix=random --separate=false",
+    "--mix=random --parts=3",
+    "--mix=length",
+    "--mix=similar",
+    "--mix=random --drop=0.05 --blank=0.05 --swap=0.05 --smooth=0.05",
+]
 # A table has a corpus, seeds, and variants of which the first is the baseline.
 TABLES = [
-    ("multi30k", SEEDS, ["--mix=none", "--mix=random"]),
-    (
-        "subset",
-        SEEDS,
-        [
-            "--mix=none",
-            "--mix=random",
-            "--mix=random --separate=false",
-            "--mix=random --parts=3",
-            "--mix=length",
-            "--mix=similar",
-            f"--mix=none {NOISE}",
-            f"--mix=random {NOISE}",
-        ],
-    ),
-    ("bcontrast", SEEDS, ["--mix=none", "--mix=random", "--mix=context"]),
+    ("multi30k", [0], ["--mix=none", "--mix=random"]),
+    ("subset", [0, 1, 2], ["--mix=none", "--mix=random"]),
+    ("subset", [0], ["--mix=none", "--mix=random", *ABLATIONS]),
+    ("bcontrast", [0], ["--mix=none", "--mix=random", "--mix=context"]),
 ]
 
 
@@ -93,7 +86,7 @@ def train_all(names, done, options):
     with concurrent.futures.ProcessPoolExecutor(options.workers, spawn) as workers:
         jobs = {
             workers.submit(train, options.data, options.results, name, options.dev_only): name
-            for name in names
+            for name in dict.fromkeys(names)
             if name not in done
         }
         for job in concurrent.futures.as_completed(jobs):
