@@ -14,7 +14,7 @@ from slotmix import loop
 from slotmix.run import Run
 
 _BATCH, _BATCHES_A_STEP = 1024, 64
-_FIRST_SQUARES = 0.01
+_FIRST_SQUARES = 0.1  # Keeps the first steps of a vector small.
 
 
 def weight(counts: chex.Array, x_max: float) -> chex.Array:

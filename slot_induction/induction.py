@@ -100,7 +100,7 @@ def _learn(
     run: Run,
     rng: np.random.Generator,
 ) -> tuple[Parameters, np.ndarray, ranking.Found]:
-    """Trains a model. Returns it, the slot of each value, and what a ranker needs of those in use."""
+    """Returns a trained model, the slot of each value, and what a ranker needs of those in use."""
     ids, vocabulary, values, kinds = sample.ids, sample.vocabulary, found.values, found.kinds
     beyond = outside.vectors(
         sample.words, ids, values, encoder, table, settings.cache_gb, run.progress

@@ -74,7 +74,7 @@ class SlotModel:
             outside.vectors(words, ids, values, self.encoder, learned.table)
         )
         described = features.describe(learned.embeddings, ids, vocabulary, values, beyond)
-        chosen = np.argmax(selector.logits(learned.selector, described.full), axis=1)
+        chosen = selector.choose(learned.selector, described.full)
         return choices_by_sentence(ids, values, chosen)
 
     def save(self, folder: storage.PathLike) -> None:

@@ -32,6 +32,11 @@ def logits(params: Params, inputs: chex.Array) -> chex.Array:
     return inputs @ params.weights + params.biases
 
 
+def choose(params: Params, inputs: np.ndarray) -> np.ndarray:
+    """The likeliest slot of each value."""
+    return np.argmax(logits(params, inputs), axis=1)
+
+
 def imitating(inputs: np.ndarray, slots: np.ndarray, count: int) -> Params:
     """A soft policy that mostly agrees with `slots`, by linear discriminant analysis."""
     sizes = np.bincount(slots, minlength=count).astype(np.float32)

@@ -20,7 +20,7 @@ class GloveSettings(Settings):
     lowercase: bool = setting(False, "Fold upper case into lower.")
     x_max: float = setting(10.0, "The count from which a cell has full weight.", above=0)
     epochs: int = setting(15, "Passes over the non-zero cells.", at_least=1)
-    learning_rate: float = setting(0.1, "AdaGrad's step size.", above=0)
+    learning_rate: float = setting(0.2, "AdaGrad's step size.", above=0)
     seed: int = seed_setting()
 
 
@@ -34,7 +34,7 @@ class SlotSettings(Settings):
     word_vectors: str = setting(
         "ppmi", "How vectors are learned from the utterances.", choices=("ppmi", "glove")
     )
-    width: int = setting(50, "Dimensions of those vectors.", at_least=2, at_most=512)
+    width: int = setting(100, "Dimensions of those vectors.", at_least=2, at_most=512)
     clusters: int = setting(
         64, "Slots to start from. Training merges them, so give too many.", at_least=2, at_most=512
     )

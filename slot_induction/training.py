@@ -133,7 +133,7 @@ def train(
             log_every=20,
         )
         params, slots = jax.device_get((state.params, state.slots))
-        now = Trained(params, slots, np.argmax(selector.logits(params, data.inputs), axis=1))
+        now = Trained(params, slots, selector.choose(params, data.inputs))
         if run.cut_short:
             break
-    return now
+    return now._replace(chosen=selector.choose(now.params, data.inputs))

@@ -38,7 +38,7 @@ def negative_sampling(
 
 
 def glove_like(slots: jax.Array, values: Values, policy: jax.Array, alpha: float) -> jax.Array:
-    """A gradient step on `objective`, over a bound on each slot's curvature so that it is stable."""
+    """A gradient step on `objective`, kept stable by a bound on each slot's curvature."""
     gradients = jax.grad(objective)(slots, values, policy)
     curvatures = (
         jnp.sum(values.weights * jnp.sum(values.contexts**2, -1), 1) + ANCHOR * values.shares

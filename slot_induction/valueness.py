@@ -5,7 +5,7 @@ import numpy as np
 from slot_induction import spectral, text, units
 from slot_induction.text import EDGE, Runs, Vocabulary
 
-VALUE_SHARE = 0.45  # Of the words. Slots of mere carrier words are dropped later, by the ranking.
+MOST_VALUES = 0.45  # Of the words. Wordier text gets a lower share.
 APART = 0.4  # Units side by side are two values if their rates of standing alone sum to this.
 _CLASSES, _WIDTH, _MOST_COMPARED = 64, 50, 4000
 
@@ -19,15 +19,14 @@ def first_values(
     unit_ids = units.unit_ids(ids, tiles)
     real = unit_ids != EDGE
     words = tiles.take(real)
-    rarest = -np.minimum.reduceat(np.log(text.group_size(ids)), tiles.starts)[real]
     in_seed = np.isin(np.arange(len(ids)), seeded.positions)
     certain = words.mean(vocabulary.has_digit[ids] | in_seed) > 0
     side = carrier_side(ids, vocabulary)
-    scores = _score(unit_ids, side, rarest, certain, words.lengths, rng)
+    scores = _score(unit_ids, side, certain, words.lengths, rng)
 
     valueness = np.zeros(len(ids), np.float32)
     valueness[words.positions] = np.repeat(scores, words.lengths)
-    valueness[ids != EDGE] -= np.quantile(valueness[ids != EDGE], 1 - VALUE_SHARE)
+    valueness[ids != EDGE] -= _threshold(valueness[ids != EDGE])
     valueness[punctuation] = np.minimum(valueness[punctuation], 0)
 
     likely = valueness[tiles.starts] > 0
@@ -53,7 +52,6 @@ def carrier_side(ids: np.ndarray, vocabulary: Vocabulary) -> int:
 def _score(
     unit_ids: np.ndarray,
     side: int,
-    rarity: np.ndarray,
     certain: np.ndarray,
     lengths: np.ndarray,
     rng: np.random.Generator,
@@ -61,10 +59,12 @@ def _score(
     """Scores each unit that is not an edge, the same wherever it stands.
 
     A value is rare, is one of many units like it, is hard to guess from its neighbours, and stands
-    where other rare units do, seldom at the formulaic end. Then each unit takes on the verdict of those like it.
+    where other rare units do, seldom at the formulaic end. Then each unit takes on the verdict of
+    those like it, and of those that stand in its place.
     """
     at = np.flatnonzero(unit_ids)
     kinds = text.number(unit_ids[at])
+    rarity = -np.log(text.group_size(kinds))
     pooled = text.number(np.where(text.group_size(unit_ids) > 1, unit_ids, unit_ids.max() + 1))
     around = text.neighbours(pooled, [2 * side, side, -side, -2 * side], at)
     lead, frame = text.number(around[:, 1]), text.number(around[:, 1], around[:, 2])
@@ -105,7 +105,7 @@ def _score(
         - 3 * everywhere(around[:, 1] == EDGE)
     )
     for _ in range(2):
-        verdict = (scores > np.quantile(scores, 1 - VALUE_SHARE)).astype(float)
+        verdict = (scores > _threshold(scores)).astype(float)
         scores = (
             standard(of_those_alike(verdict))
             + 0.6 * standard(of_others_in(lead, verdict))
@@ -114,3 +114,14 @@ def _score(
             + 3 * certain
         )
     return standard(scores)
+
+
+def _threshold(scores: np.ndarray) -> float:
+    """A little under Otsu's split of the scores in two, but with at most MOST_VALUES above it.
+
+    It leans low because the ranking can drop a false value, while nothing finds a missed one.
+    """
+    ordered, below = np.sort(scores), np.arange(1, len(scores))
+    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * (len(scores) - below))
+    split = ordered[np.argmax(between)] - 0.1 * scores.std()
+    return float(max(split, np.quantile(scores, 1 - MOST_VALUES)))

@@ -173,12 +173,12 @@ def write_pairs(
 
 
 def format_of(path: PathLike, reading: Reading = Reading()) -> str | None:
-    """The format in which a file's sentences are read; None for a folder or an archive."""
+    """The format in which a file's sentences are read, or None if it is not a plain file."""
     found = corpora.locate(path)
-    if found.is_dir() or files.suffix(found) == "zip":
-        return None
+    if reading.input_format or not found.is_file() or files.suffix(found) == "zip":
+        return reading.input_format  # A pipe cannot be looked into without losing what was seen.
     source = files.open_source(path, reading.encoding)
-    return reading.input_format or _by_contents(source, named_column=bool(reading.text_column))
+    return _by_contents(source, named_column=bool(reading.text_column))
 
 
 def holds(path: PathLike, reading: Reading = Reading()) -> str:
