@@ -1,10 +1,11 @@
-"""Trains the runs behind docs/translation_results.md, and prints its tables.
+"""Compares mixSeq with none, runs the ablations, and prints tables.
 
     python benchmarks/translation_quality.py --data=$SLOTMIX_DATA --results=runs/translation
 
 A finished run is a line of results.jsonl and is not repeated; an unfinished one resumes. On a GPU,
 which one tiny Transformer leaves mostly idle, give --workers. --plan names a file of other runs, a
-line each: a corpus and its flags, as in translation_tuning.txt.
+line each: a corpus and its flags, as in translation_tuning.txt, which docs/translation_results.md
+reports.
 """
 
 import argparse
@@ -25,8 +26,8 @@ from slotmix_launch import flagfiles, parsing
 
 CORPORA = {
     "multi30k": "--flagfile=translate --tokenize=none",
-    "subset": "--flagfile=translate_small --max_tokens=8000000 --tokenize=none",
-    "bcontrast": "--flagfile=translate_small --max_tokens=8000000",
+    "subset": "--flagfile=translate_small --tokenize=none",
+    "bcontrast": "--flagfile=translate_small",
 }
 ABLATIONS = [
     "--mix=random --separate=false",
@@ -148,6 +149,17 @@ def print_table(data, corpus, seeds, variants, done):
         print(f"| {' | '.join(cells)} |")
 
 
+def print_runs(names, done):
+    print("| Run | Dev | Test | Longest quarter | Doubled | Own attention |\n" + "|---" * 6 + "|")
+    for run in (done[name] for name in names if name in done):
+        print(
+            "| `{name}` | {dev_bleu:.2f} | {test_bleu:.2f} | {longest:.1f} | {doubled_bleu:.1f} | "
+            "{attention[own_share]:.0%} |".format(
+                longest=run["test_bleu_by_length"][-1]["bleu"], **run
+            )
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -166,9 +178,15 @@ def main():
         for seed in seeds
         for variant in variants
     ]
+    if options.plan:
+        names = formats.read_lines(options.plan)
     if options.workers:
-        train_all(formats.read_lines(options.plan) if options.plan else names, done, options)
-    if not (options.plan or options.dev_only):
+        train_all(names, done, options)
+    if options.dev_only:
+        return
+    if options.plan:
+        print_runs(names, done)
+    else:
         for table in TABLES:
             print_table(options.data, *table, done)
 
