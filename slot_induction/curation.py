@@ -49,8 +49,7 @@ class Curation:
         if not (folder / SAVED_EDITS).exists() and any(folder.glob("[!.]*")):
             raise InputError(f"{folder}: holds other files, which could be lost; give a new folder")
         self.model.save(folder)
-        records = [(s.text, s.offsets, s.spans, dict(s.meta)) for s in self.tagged]
-        storage.write_arrays(folder / _TAGGED_FILE, {}, {"tagged": records})
+        storage.write_arrays(folder / _TAGGED_FILE, {}, {"tagged": result.to_records(self.tagged)})
         storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
         storage.write_json(folder / "schema.json", self.json_schema())
         storage.write_text(folder / "values.csv", exports.values_csv(self.slots))
@@ -69,7 +68,7 @@ class Curation:
     def load(cls, folder: storage.PathLike) -> Self:
         """The inverse of `save`."""
         records = storage.read_arrays(Path(folder, _TAGGED_FILE))[1]["tagged"]
-        return cls(CuratedModel.load(folder), [result._sentence(*record) for record in records])
+        return cls(CuratedModel.load(folder), result.from_records(records))
 
     @functools.cached_property
     def page(self) -> str:

@@ -1,7 +1,5 @@
 """Curated slots as a JSON Schema and as a sheet of values."""
 
-import csv
-import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,13 +39,12 @@ def _property(slot: CuratedSlot) -> dict[str, Any]:
 
 
 def values_csv(slots: Sequence[CuratedSlot]) -> str:
-    """A row for each value, with a column for each synonym. No cell can run as a formula."""
+    """A row for each value, with a column for each synonym."""
     width = max([1, *(len(value.synonyms) for slot in slots for value in slot.values)])
-    sheet = io.StringIO()
-    rows = csv.writer(sheet, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    rows.writerow(["slot", "value", "count", *(f"synonym_{n + 1}" for n in range(width))])
-    for slot in slots:
-        for text, mentions, synonyms in slot.values:
-            cells = [slot.name, text, str(mentions), *synonyms, *[""] * (width - len(synonyms))]
-            rows.writerow("'" + cell if sheets._FORMULA.match(cell) else cell for cell in cells)
-    return "\ufeff" + sheet.getvalue()  # Without the mark, Excel assumes the local code page.
+    header = ["slot", "value", "count", *(f"synonym_{n + 1}" for n in range(width))]
+    rows = (
+        [slot.name, text, mentions, *synonyms, *[""] * (width - len(synonyms))]
+        for slot in slots
+        for text, mentions, synonyms in slot.values
+    )
+    return "".join(sheets.lines(header, rows))

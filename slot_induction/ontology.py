@@ -8,7 +8,6 @@ from slot_induction.edits import Edits, key_of
 from slot_induction.text import Phrase
 from slotmix.formats import rasa
 from slotmix.sentence import Sentence
-from slotmix.spans import Span
 
 CLOSED_VALUES, CLOSED_MENTIONS, CLOSED_UNSEEN = 12, 30, 0.02
 
@@ -61,7 +60,7 @@ def collect(tagged: Iterable[Sentence], edits: Edits) -> list[CuratedSlot]:
     for sentence in tagged:
         for span in sentence.spans or ():
             text = " ".join(sentence.value(span).split())
-            given = str(rasa_details(sentence, span).get("value", "")).strip()
+            given = str(rasa.details(sentence, span).get("value", "")).strip()
             mentions[span.label][text, edits.canonical(span.label, given or text)] += 1
     slots = []
     for name, counted in mentions.items():
@@ -70,15 +69,6 @@ def collect(tagged: Iterable[Sentence], edits: Edits) -> list[CuratedSlot]:
             closed = edits.closed.get(name, looks_closed([value.mentions for value in values]))
             slots.append(CuratedSlot(name, closed, edits.descriptions.get(name), values))
     return slots
-
-
-def rasa_details(sentence: Sentence, span: Span) -> dict[str, Any]:
-    """The value, role and group that a label had in the user's Rasa data."""
-    details = sentence.meta.get(rasa._DETAILS)
-    if not isinstance(details, dict):
-        return {}
-    found = details.get("{}:{}:{}".format(*sentence.extent(span), span.label))
-    return found if isinstance(found, dict) else {}
 
 
 def _values(mentions: Iterable[tuple[tuple[str, str], int]]) -> list[Value]:

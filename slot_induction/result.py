@@ -68,7 +68,7 @@ class Induction:
         """Writes the model, slots.json, tagged.conll, result.json and report.html."""
         folder = Path(folder)
         self.model.save(folder)
-        records = [(s.text, s.offsets, s.spans, dict(s.meta)) for s in self.tagged]
+        records = to_records(self.tagged)
         rest = {
             f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name != "model"
         }
@@ -84,7 +84,7 @@ class Induction:
         model = SlotModel.load(folder)
         saved = storage.read_arrays(Path(folder, "induction.safetensors"))[1]
         slots = [Slot._make([*head, list(map(tuple, values))]) for *head, values in saved["slots"]]
-        tagged = [_sentence(*record) for record in saved["tagged"]]
+        tagged = from_records(saved["tagged"])
         places = list(map(report.Place._make, saved["places"]))
         return cls(
             model, slots, tagged, saved["summary"], saved["settings"], saved["history"], places
@@ -104,5 +104,14 @@ class Induction:
         )
 
 
-def _sentence(text: str, offsets: Sequence, spans: Sequence, meta: dict[str, Any]) -> Sentence:
-    return Sentence(text, tuple(map(tuple, offsets)), tuple(map(Span._make, spans)), meta)
+def to_records(tagged: Iterable[Sentence]) -> list[Sequence[Any]]:
+    """Tagged sentences as JSON can hold them."""
+    return [(s.text, s.offsets, s.spans, dict(s.meta)) for s in tagged]
+
+
+def from_records(records: Iterable[Sequence[Any]]) -> list[Sentence]:
+    """The inverse of `to_records`."""
+    return [
+        Sentence(text, tuple(map(tuple, offsets)), tuple(map(Span._make, spans)), meta)
+        for text, offsets, spans, meta in records
+    ]

@@ -83,6 +83,11 @@ def chosen(names: Sequence[str], flag: str, value: str, origin: str) -> int:
     raise InputError(f"{origin}: --{flag}={value} is not among {listed(names)}")
 
 
+def any_flagged(names: Sequence[str], *flags: str | None) -> bool:
+    """Whether one of these flags gives one of the names, rather than a number."""
+    return any(flag and not flag.isdigit() and key(flag) in map(key, names) for flag in flags)
+
+
 def listed(names: Sequence[str]) -> str:
     shown = ", ".join(f"{number} {name!r:.40}" for number, name in enumerate(names[:20], 1))
     return shown + (", ..." if names[20:] else "") or "none"

@@ -2,14 +2,13 @@
 
 import collections
 import itertools
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
-from slotmix.formats import files, limits, offsets, records, tables, tags
-from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats import files, json_values, limits, offsets, records, tables, tags
+from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _FIELD = re.compile(r"# ?(\w[\w .-]{0,60}?) = ?(.*)", re.DOTALL)
@@ -51,7 +50,7 @@ def recognises(head: Sequence[str]) -> bool:
 
 def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
     layout = _layout(source.head, reading, source.name)
-    unlabelled = labels == "ignored" or (
+    unlabelled = labels in UNREAD or (
         labels == "optional" and layout.indexed and not layout.evident
     )
     tag_at = None if unlabelled else layout.tag
@@ -136,9 +135,8 @@ def write(sink: files.Sink, sentences: Sequence[Sentence], writing: Writing) -> 
 
 def _comments(sentence: Sentence) -> Iterator[str]:
     for name, value in {**sentence.meta, "text": sentence.text}.items():
-        shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         key = re.sub(r"\W", "_", name)[:60] or "_"
-        yield f"# {key} = {shown}"
+        yield f"# {key} = {json_values.as_text(value)}"
 
 
 def _cells(line: str) -> list[str]:

@@ -81,7 +81,8 @@ def read_sentences(
       path: a file, a folder with seq.in, or a name that `corpora.locate` knows.
       reading: settles what the file leaves in doubt.
       labels: "required" gives only labelled sentences, and refuses a file that has none.
-        "ignored" neither reads nor checks them.
+        "ignored" reads the file as if it had none. "withheld" neither gives nor checks them, but
+        keeps the tokens that tags belong to, for a tagger that was trained on such a file.
       keep_blank: gives a blank line or cell as an empty sentence, so that output can stay aligned.
     """
     with _collector_paused():
@@ -110,7 +111,7 @@ def write_sentences(
     labels are not lost.
     """
     sentences = list(sentences)
-    name = writing.output_format or _by_extension(path) or "text"
+    name = writing.output_format or _by_extension(path)
     if name == "text" and not writing.output_format and any(s.spans is not None for s in sentences):
         name = "conll"
     if (write := FORMATS[name].write) is None:
@@ -161,7 +162,7 @@ def write_pairs(
             parallel.write_aligned(sink, targets, pairs)
             sink.file.flush()  # So that a full disk stops both before either takes its place.
         return sink.written
-    name = writing.output_format or _by_extension(path) or "text"
+    name = writing.output_format or _by_extension(path)
     if (write := FORMATS[name].write_pairs) is None:
         raise InputError(
             f"{path}: cannot write pairs as {name}; give --output_target too, or use "
@@ -216,14 +217,14 @@ def _sentences(path: PathLike, reading: Reading, labels: Labels) -> Iterable[Sen
     return read(source, reading, labels)
 
 
-def _by_extension(path: PathLike) -> str | None:
+def _by_extension(path: PathLike) -> str:
     extension = files.suffix(path)
-    return next((name for name, f in FORMATS.items() if extension in f.extensions), None)
+    return next((name for name, f in FORMATS.items() if extension in f.extensions), "text")
 
 
 def _by_contents(source: Source, pairs: bool = False, named_column: bool = False) -> str:
     """The extension's format, unless the extension says little and the first lines say more."""
-    name = _by_extension(source.name) or "text"
+    name = _by_extension(source.name)
     if (name == "text" or (name == "tsv" and not pairs)) and conll.recognises(source.head):
         return "conll"
     if name != "text":

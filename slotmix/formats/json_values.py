@@ -1,4 +1,4 @@
-"""The records of a JSON or JSON Lines file, each with the place where it stands."""
+"""JSON: the records of a file, each with the place where it stands, and values as text."""
 
 import json
 import re
@@ -15,6 +15,8 @@ _WRAPPERS = (
     *("utterances", "sentences", "pairs", "tasks"),
 )
 _DECODER = json.JSONDecoder(strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
 def read(source: files.Source) -> Iterator[tuple[str, Any]]:
@@ -47,6 +49,16 @@ def loads(text: str, origin: str) -> Any:
     return value
 
 
+def dumps(value: Any, escaped: re.Pattern[str] = _LINE_ENDS) -> str:
+    """One line of JSON, even to a reader that splits at Unicode's other line ends."""
+    return escaped.sub(lambda match: f"\\u{ord(match[0]):04x}", _ENCODER.encode(value))
+
+
+def as_text(value: Any) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else dumps(value)
+
+
 def _skip_space(text: str, start: int) -> int:
     space = _SPACE.match(text, start)
     return space.end() if space else start
@@ -77,7 +89,7 @@ def _decode(text: str, start: int, origin: str, file: str | None = None) -> tupl
         raise InputError(too_deep)
     if _HALF_ESCAPE.search(text, start, end):
         # Half an emoji, as in a tweet that was cut short, is no character and cannot be written.
-        whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
+        whole = re.sub("[\ud800-\udfff]", "\ufffd", dumps(value))
         value = json.loads(whole)
     return value, end
 

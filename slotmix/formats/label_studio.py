@@ -1,13 +1,14 @@
 """Label Studio's tasks, whose offsets count code points."""
 
+import dataclasses
 import html
 from collections.abc import Iterable
 from typing import Any
 
 from slotmix import storage
 from slotmix.errors import InputError
-from slotmix.formats import files, offsets, records, tags
-from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats import files, json_values, offsets, records, tags
+from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 # Label Studio pre-fills only the first model version that it saw, so this never changes.
@@ -33,7 +34,7 @@ def parse(task: dict[str, Any], origin: str, reading: Reading, labels: Labels) -
     if len(texts) == 1 and not reading.text_column:
         data["text"] = data.pop(texts[0])
     sentence, _ = records.parse(data, origin, reading, "ignored", tags.Spellings((), reading))
-    if labels == "ignored":
+    if labels in UNREAD:
         return sentence
     annotations = _objects(task.get("annotations", task.get("completions")), origin)
     versions = [
@@ -72,7 +73,7 @@ def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> 
         elif sentence.spans is not None:
             task["annotations"] = [{"result": result}]
         kinds.update(span.label for span in sentence.spans or ())
-        sink.file.write((",\n" if sink.written.records else "\n") + records.dumps(task))
+        sink.file.write((",\n" if sink.written.records else "\n") + json_values.dumps(task))
         sink.written.records += 1
     sink.file.write("\n]\n")
     if files.suffix(sink.path):  # Not such as /dev/stdout.
@@ -94,8 +95,7 @@ def _annotated(sentence: Sentence, annotation: dict[str, Any]) -> Sentence:
     labelled = offsets.with_marks(sentence, records.marks(regions, sentence.text, origin))
     choices = [value["choices"] for value in values if "choices" in value]
     if len(choices) == 1 and isinstance(choices[0], list) and len(choices[0]) == 1:
-        meta = {**sentence.meta, "intent": choices[0][0]}
-        return Sentence(labelled.text, labelled.offsets, labelled.spans, meta, origin)
+        return dataclasses.replace(labelled, meta={**sentence.meta, "intent": choices[0][0]})
     return labelled
 
 

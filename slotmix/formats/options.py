@@ -6,7 +6,8 @@ from typing import Literal
 from slotmix.errors import InputError
 from slotmix.settings import Settings, setting
 
-Labels = Literal["optional", "required", "ignored"]
+Labels = Literal["optional", "required", "ignored", "withheld"]
+UNREAD = ("ignored", "withheld")
 
 _BOTH_WAYS = ("text", "conll", "csv", "tsv", "jsonl", "doccano", "label_studio", "rasa")
 

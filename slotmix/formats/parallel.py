@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, json_values, records, tables, tags
+from slotmix.formats import columns, files, json_values, tables, tags
 from slotmix.formats.options import Reading
 from slotmix.sentence import Pair
 
@@ -83,9 +83,8 @@ def _zip_lines(
 
 
 def is_header(row: list[str], reading: Reading = Reading()) -> bool:
-    keys = set(map(columns.key, row))
     flags = reading.source_column, reading.target_column, reading.document_column
-    if any(flag and not flag.isdigit() and columns.key(flag) in keys for flag in flags):
+    if columns.any_flagged(row, *flags):
         return True
     sides = columns.named(row, columns.SOURCE + columns.TEXT), columns.named(row, columns.TARGET)
     return None not in sides or len(columns.languages(row)) > 1
@@ -238,7 +237,7 @@ def write_csv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
 
 def write_jsonl(sink: files.Sink, pairs: Iterable[Pair]) -> None:
     held = ({k: v for k, v in pair._asdict().items() if v is not None} for pair in pairs)
-    files.put_lines(sink, map(records.dumps, held))
+    files.put_lines(sink, map(json_values.dumps, held))
 
 
 def _with_breaks(pairs: Iterable[Pair], written: files.Written) -> Iterator[tuple[str, str]]:

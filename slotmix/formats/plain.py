@@ -7,7 +7,7 @@ from pathlib import Path
 
 from slotmix.errors import InputError
 from slotmix.formats import files, offsets, tags
-from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _CELL = re.compile(r"[^ \t]+")
@@ -31,7 +31,7 @@ def read_folder(seq_in: Path, reading: Reading, labels: Labels) -> Iterator[Sent
     seq_out, label = (
         seq_in.with_name(seq_in.name.replace("seq.in", name)) for name in ("seq.out", "label")
     )
-    tag_lines = None if labels == "ignored" else _beside(seq_in, texts, seq_out, reading)
+    tag_lines = None if labels in UNREAD else _beside(seq_in, texts, seq_out, reading)
     intents = _beside(seq_in, texts, label, reading)
     spellings = tags.Spellings(" ".join((tag_lines or [])[:2000]).split(), reading)
     for index, text in enumerate(texts):

@@ -1,7 +1,6 @@
 """Rasa's NLU training data: examples under intents, with `[text](entity)` marks."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,11 +9,14 @@ import yaml
 
 from slotmix.errors import InputError
 from slotmix.formats import exports, files, json_values, limits, offsets
-from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
+from slotmix.spans import Span
 
-DEFAULT_INTENT = "inform"  # Rasa skips an example that has none.
-_DETAILS = "rasa_entities"  # An entity's value, role and group, by "start:end:label".
+# In a file that is all ASCII, Rasa takes the `\u` of `C:\users` for an escape.
+HEAD = 'version: "3.1"\n# This dot · makes Rasa read backslashes as text.\n'
+DETAILS_FIELD = "rasa_entities"  # An entity's value, role and group, by "start:end:label".
+_DEFAULT_INTENT = "inform"  # Rasa skips an example that has none.
 
 # [text](entity), [text](entity:value), [text]{...} and [text][{...}, {...}].
 _ENTITY = re.compile(
@@ -23,6 +25,7 @@ _ENTITY = re.compile(
 )
 _BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")  # Rasa uses `str.splitlines`.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.I | re.ASCII)
 # The base loader leaves `no` and `1.10` as the strings that they are.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -39,22 +42,75 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> list[Sentenc
 
 def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
     """Keeps the order of the sentences, so an intent may head several blocks."""
-    sink.file.write('version: "3.1"\nnlu:')
-    examples = ((s.meta.get("intent"), _example(s, sink.written)) for s in sentences)
-    held = (pair for pair in examples if pair[1] is not None)
-    for intent, group in itertools.groupby(held, lambda pair: pair[0]):
-        name = DEFAULT_INTENT if intent in (None, "") else str(intent)
-        sink.file.write(f"\n- intent: {_scalar(name)}\n  examples: |\n")
-        files.put_lines(sink, (f"    - {example}" for _, example in group))
-    if not sink.written.records:
-        sink.file.write(" []\n")
+    lines, written = [], sink.written
+    for intent, group in itertools.groupby(sentences, intent_of):
+        examples = []
+        for sentence in group:
+            if (example := marked_up(sentence)) is None:
+                written.left_out += 1
+            else:
+                examples.append(example)
+                written.respaced += len(_BREAKS.findall(sentence.text))
+        lines += block("intent", intent, examples)
+        written.records += len(examples)
+    sink.file.write(HEAD + "\n".join([*section("nlu", lines), ""]))
+
+
+def intent_of(sentence: Sentence) -> str:
+    """Rasa reads `faq/hours` as an intent and a response, and refuses a second slash."""
+    given = sentence.meta.get("intent")
+    name, slash, response = ("" if given is None else str(given)).partition("/")
+    return (name or _DEFAULT_INTENT) + slash + response.replace("/", "_")
+
+
+def details(sentence: Sentence, span: Span) -> dict[str, Any]:
+    """The value, role and group that a span had in the user's Rasa data."""
+    known = sentence.meta.get(DETAILS_FIELD)
+    found = known.get(_key(*sentence.extent(span), span.label)) if isinstance(known, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def marked_up(sentence: Sentence) -> str | None:
+    """The text with its marks, or None if Rasa, which has no escapes, would read it as another."""
+    text = _BREAKS.sub(" ", sentence.text)
+    marks, pieces, last = [], [], 0
+    for span in sentence.spans or ():
+        start, end = sentence.extent(span)
+        entity = {"entity": span.label, **details(sentence, span)}
+        short = len(entity) == 1 and re.fullmatch(r"[\w. -]+", span.label)
+        suffix = f"({span.label})" if short else json_values.dumps(entity)
+        marks.append(f"[{text[start:end]}]{suffix}")
+        pieces += [text[last:start], marks[-1]]
+        last = end
+    example = "".join([*pieces, text[last:]]).strip()
+    # Rasa takes any `[a][b]` for a mark, and drops the `b`.
+    misread = "][" in example or [match[0] for match in _ENTITY.finditer(example)] != marks
+    return None if misread or not example or _UNPRINTABLE.search(example) else example
+
+
+def section(name: str, lines: list[str]) -> list[str]:
+    """The lines of a list at the top of a file."""
+    return [f"{name}:", *lines] if lines else [f"{name}: []"]
+
+
+def block(kind: str, name: str, texts: Iterable[str]) -> list[str]:
+    """The lines of an intent, synonym or lookup table, with those texts that YAML can hold."""
+    flat = (_BREAKS.sub(" ", text) for text in texts)
+    lines = [f"    - {text}" for text in flat if not _UNPRINTABLE.search(text)]
+    return [f"- {kind}: {to_yaml(name)}", "  examples: |", *lines] if lines else []
+
+
+def to_yaml(value: Any) -> str:
+    """A simple name, or else JSON: unquoted, Rasa reads `1e3` as a number and expands `${HOME}`."""
+    plain = isinstance(value, str) and _PLAIN.fullmatch(value)
+    return value if plain else json_values.dumps(value, _UNPRINTABLE)
 
 
 def _examples(source: files.Source) -> Iterator[tuple[str, int, str]]:
     """Yields the intent, line number and marked-up text of each example."""
     seen = set()
-    for block in _nlu(source):
-        fields = _mapping(block)
+    for entry in _nlu(source):
+        fields = _mapping(entry)
         intent, examples = fields.get("intent"), fields.get("examples")
         if not isinstance(intent, yaml.ScalarNode) or examples is None:
             continue  # Synonyms, regexes and lookup tables are not utterances.
@@ -103,7 +159,7 @@ def _nlu(source: files.Source) -> list[yaml.Node]:
     ]
     if not found:
         raise InputError(f"{source.name}: has no `nlu:` list; give Rasa's NLU training data")
-    return [block for nlu in found for block in nlu.value]
+    return [entry for nlu in found for entry in nlu.value]
 
 
 def _mapping(node: yaml.Node) -> dict[str, yaml.Node]:
@@ -115,7 +171,7 @@ def _sentence(example: str, intent: str, origin: str, labels: Labels) -> Sentenc
     text = _ENTITY.sub(r"\1", offsets.check_size(example, origin))
     meta: dict[str, Any] = {"intent": intent}
     sentence = Sentence.from_text(text, meta=meta, origin=origin)
-    if labels == "ignored":
+    if labels in UNREAD:
         return sentence
     marks, markup = [], 0
     for match in _ENTITY.finditer(example):
@@ -130,35 +186,9 @@ def _sentence(example: str, intent: str, origin: str, labels: Labels) -> Sentenc
                 raise InputError(f"{origin}: {match[0]!r:.80} does not name an entity")
             marks.append((start, end, label.strip()))
             if entity:
-                meta.setdefault(_DETAILS, {})[f"{start}:{end}:{label.strip()}"] = entity
+                meta.setdefault(DETAILS_FIELD, {})[_key(*marks[-1])] = entity
     return offsets.with_marks(sentence, marks)
 
 
-def _example(sentence: Sentence, written: files.Written) -> str | None:
-    """The marked-up text, or None if Rasa, which has no escapes, would read it as another."""
-    text, respaced = _BREAKS.subn(" ", sentence.text)
-    details = sentence.meta.get(_DETAILS)
-    marks, pieces, last = offsets.marks_of(sentence), [], 0
-    expected = []
-    for start, end, label in marks:
-        more = details.get(f"{start}:{end}:{label}") if isinstance(details, dict) else None
-        entity = {"entity": label, **(more if isinstance(more, dict) else {})}
-        short = len(entity) == 1 and re.fullmatch(r"[\w. -]+", label)
-        suffix = f"({label})" if short else json.dumps(entity, ensure_ascii=False)
-        expected.append(f"[{text[start:end]}]{suffix}")
-        pieces += [text[last:start], expected[-1]]
-        last = end
-    example = "".join([*pieces, text[last:]]).strip()
-    found = [match[0] for match in _ENTITY.finditer(example)]
-    if found != expected or not example or _UNPRINTABLE.search(example):
-        written.left_out += 1
-        return None
-    written.respaced += respaced
-    return example
-
-
-def _scalar(name: str) -> str:
-    """Quotes a name that YAML would read as something else, such as `no`."""
-    style = None if name.isprintable() else '"'
-    dumped = yaml.safe_dump([name], allow_unicode=True, default_style=style, width=1 << 30)
-    return dumped.removeprefix("- ").rstrip("\n")
+def _key(start: int, end: int, label: str) -> str:
+    return f"{start}:{end}:{label}"

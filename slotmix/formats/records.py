@@ -1,16 +1,15 @@
 """A sentence as a JSON record: text, tokens and tags, or character spans (doccano, Prodigy)."""
 
 import dataclasses
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from slotmix import spans
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, offsets, tags
+from slotmix.formats import columns, files, json_values, offsets, tags
 from slotmix.formats.offsets import Mark
-from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 Record = dict[str, Any]
@@ -23,7 +22,6 @@ _MARKS = ("spans", "entities", "label", "labels", "annotations")
 _ANSWERS = ("accept", "reject", "ignore")
 _DOCCANO = ("label", "labels")
 _RESERVED = {"text", "tags", "data", "answer", SUGGESTED, *_TOKENS, *_MARKS}
-_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 def parse(
@@ -37,17 +35,17 @@ def parse(
     used = {text_key, token_key, tag_key, mark_key, SUGGESTED, answer and "answer"}
     meta = {name: item for name, item in record.items() if name not in used and item is not None}
     meta = dict(zip(usual_names(list(meta)), meta.values()))
-    wanted = labels != "ignored" and answer in (None, "accept")
+    accepted = answer in (None, "accept")
     text = _text(record[text_key], text_key, origin) if text_key else None
     tokens = _tokens(record[token_key], token_key, origin) if token_key else None
-    spelled = spellings.spell(tag_cells(record[tag_key]), origin) if wanted and tag_key else None
-    sentence = build(text, tokens, spelled, meta, origin)
+    if tag_key and accepted:
+        cells = tag_cells(record[tag_key])
+        sentence = build_tagged(text, tokens, cells, labels, spellings, meta, origin)
+    else:
+        sentence = build(text, tokens, None, meta, origin)
     # Prodigy leaves `spans` out of an accepted record that has none.
-    if (
-        not wanted
-        or not (mark_key or (answer and not tag_key))
-        or text not in (None, sentence.text)
-    ):
+    marked = accepted and (mark_key or (answer and not tag_key))
+    if labels in UNREAD or not marked or text not in (None, sentence.text):
         return sentence, False
 
     items = record[mark_key] if mark_key else []
@@ -79,6 +77,23 @@ def build(
             return Sentence.from_text(text, meta=meta, origin=origin)
         meta = {**meta, "original_text": text}
     return Sentence.from_tokens(tokens or [], spelled, meta=meta, origin=origin)
+
+
+def build_tagged(
+    text: str | None,
+    tokens: list[str] | None,
+    cells: list[str],
+    labels: Labels,
+    spellings: tags.Spellings,
+    meta: Record,
+    origin: str,
+) -> Sentence:
+    """Tags that are withheld still settle the tokens, so that predicted tags can stand by them."""
+    if labels not in UNREAD:
+        return build(text, tokens, spellings.spell(cells, origin), meta, origin)
+    words = (text or "").split() if tokens is None else tokens
+    fits = labels == "withheld" and len(cells) == len(words)
+    return build(text, tokens, ["O"] * len(cells) if fits else None, meta, origin).with_spans(None)
 
 
 def marks(items: Any, text: str, origin: str) -> list[Mark]:
@@ -160,7 +175,7 @@ def write_jsonl(sink: files.Sink, sentences: Iterable[Sentence], writing: Writin
         ]
         return {**fields(sentence), "tags": sentence.tags, "spans": found}
 
-    files.put_lines(sink, (dumps(record(sentence)) for sentence in sentences))
+    files.put_lines(sink, (json_values.dumps(record(sentence)) for sentence in sentences))
 
 
 def write_doccano(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
@@ -170,17 +185,7 @@ def write_doccano(sink: files.Sink, sentences: Iterable[Sentence], writing: Writ
         unreviewed = writing.suggestions or sentence.spans is None
         return {**fields(sentence), "label": found, **({SUGGESTED: found} if unreviewed else {})}
 
-    files.put_lines(sink, (dumps(record(sentence)) for sentence in numbered(sentences)))
-
-
-def dumps(record: Mapping[str, Any]) -> str:
-    """One line of JSON, even to a reader that splits at Unicode's other line ends."""
-    line = _JSON.encode(record)
-    return line if line.isascii() else re.sub("[\x85\u2028\u2029]", _escape, line)
-
-
-def _escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[0]):04x}"
+    files.put_lines(sink, (json_values.dumps(record(sentence)) for sentence in numbered(sentences)))
 
 
 def _as_record(value: Any, origin: str) -> Record:

@@ -1,14 +1,13 @@
 """Utterances in a table: a row each, with an intent or other columns beside the text."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from slotmix.errors import InputError
 from slotmix.formats import columns, files, json_values, offsets, records, tables, tags
-from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -16,8 +15,7 @@ _OWN_COLUMNS = ["slots", "spans"]
 
 
 def is_header(row: list[str], reading: Reading = Reading()) -> bool:
-    wanted = reading.text_column
-    if wanted and columns.key(wanted) in map(columns.key, row) and not wanted.isdigit():
+    if columns.any_flagged(row, reading.text_column):
         return True
     # `Question?` is something that a user typed.
     return columns.text([cell for cell in row if not re.search(r"[.!?]\s*$", cell)]) is not None
@@ -47,31 +45,36 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> I
         cells = _unescaped(cells) if ours else cells
         text = offsets.check_size(cells[text_at], origin)
         meta = {names[i]: cells[i].strip() for i in others if cells[i].strip()}
-        given = [] if tags_at is None or labels == "ignored" else cells[tags_at].split()
-        sentence = records.build(text, None, spellings.spell(given, origin) or None, meta, origin)
-        if ours and labels != "ignored" and cells[-1].strip():
+        if tags_at is not None and (given := cells[tags_at].split()):
+            sentence = records.build_tagged(text, None, given, labels, spellings, meta, origin)
+        else:
+            sentence = Sentence.from_text(text, meta=meta, origin=origin)
+        if ours and labels not in UNREAD and cells[-1].strip():
             marks = records.marks(json_values.loads(cells[-1], origin), text, origin)
             sentence = offsets.with_marks(sentence, marks)
         yield sentence
 
 
 def write(kind: str, sink: files.Sink, sentences: list[Sentence], writing: Writing) -> None:
-    """Writes a sheet for people to read, in which no cell can run as a formula."""
     names = list(dict.fromkeys(name for sentence in sentences for name in sentence.meta))
-
-    def line(values: Iterable[Any]) -> str:
-        cells = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values]
-        safe = ["'" + cell if _FORMULA.match(cell) else cell for cell in cells]
-        return ("\t" if kind == "tsv" else ",").join(map(tables.quote, safe))
 
     def row(sentence: Sentence) -> list[Any]:
         slots = "; ".join(f"{s.label}: {sentence.value(s)}" for s in sentence.spans or ())
         marks = "" if sentence.spans is None else offsets.marks_of(sentence)
         return [sentence.text, *(sentence.meta.get(name, "") for name in names), slots, marks]
 
-    # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-    sink.file.write("\ufeff" + line(["text", *names, *_OWN_COLUMNS]) + "\n")
-    files.put_lines(sink, (line(row(sentence)) for sentence in sentences))
+    header = ["text", *names, *_OWN_COLUMNS]
+    sink.file.writelines(lines(header, map(row, sentences), "\t" if kind == "tsv" else ","))
+    sink.written.records += len(sentences)
+
+
+def lines(header: list[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[str]:
+    """A sheet for people to read, in which no cell can run as a formula."""
+    yield "\ufeff"  # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+    for row in itertools.chain([header], rows):
+        cells = map(json_values.as_text, row)
+        safe = ("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
+        yield delimiter.join(map(tables.quote, safe)) + "\n"
 
 
 def _unescaped(cells: list[str]) -> list[str]:

@@ -43,9 +43,13 @@ def read(source: files.Source, reading: Reading) -> Iterator[Pair]:
         )
 
 
+def _code(language: str) -> str:
+    return language.lower().replace("_", "-")
+
+
 def _match(languages: Collection[str], wanted: str | None) -> str | None:
     """Finds `en-US` for `en-us`, or failing that for `en`."""
-    wanted = (wanted or "").lower().replace("_", "-")
+    wanted = _code(wanted or "")
     if wanted in languages:
         return wanted
     near = (x for x in languages if x.startswith(wanted + "-") or wanted.startswith(x + "-"))
@@ -90,7 +94,7 @@ class _Parser:
             self.source_language = attributes.get("srclang")
         elif tag == "tuv":
             language = attributes.get("xml:lang") or attributes.get("lang") or "unnamed"
-            self._language, self._pieces = language.lower().replace("_", "-"), []
+            self._language, self._pieces = _code(language), []
 
     def _end(self, tag: str) -> None:
         self._open.pop()

@@ -35,7 +35,7 @@ def read_vectors(
     if not head:
         raise InputError(f"{path}: the file is empty")
     sizes = _SIZES.fullmatch(head[0])
-    if sizes and len(head) > 1 and _width(head[1]) < int(sizes[2]) and _width(head[1]) == 1:
+    if sizes and len(head) > 1 and _width(head[1]) == 1 < int(sizes[2]):
         sizes = None  # A word that is a number, with a vector of one value.
     widths = [_width(line) for line in head]
     width = int(sizes[2]) if sizes else max(sorted(set(widths)), key=widths.count)

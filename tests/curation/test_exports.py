@@ -173,14 +173,13 @@ def test_only_an_earlier_curation_is_written_over(trips, tmp_path):
 
 
 @pytest.fixture
-def loaded_by_rasa(tmp_path):
-    """What Rasa's own importer makes of a curation, with its warnings. See docs/curation.md."""
+def loaded_by_rasa():
+    """What Rasa's own importer makes of a project, with its warnings. See docs/curation.md."""
     if not (python := os.environ.get("SLOTMIX_RASA_PYTHON")):
         pytest.skip("SLOTMIX_RASA_PYTHON does not name a Python that has Rasa")
 
-    def load(curation):
-        assert curation.save(tmp_path / "out")["left_out_of_rasa"] == 0
-        argv = [python, Path(__file__).with_name("rasa_loader.py"), tmp_path / "out" / "rasa"]
+    def load(project):
+        argv = [python, Path(__file__).with_name("rasa_loader.py"), project]
         quiet = {**os.environ, "RASA_TELEMETRY_ENABLED": "false"}
         done = subprocess.run(argv, capture_output=True, text=True, env=quiet)
         assert done.returncode == 0, done.stderr
@@ -191,7 +190,7 @@ def loaded_by_rasa(tmp_path):
 
 @pytest.mark.parametrize("case", ["trips", "awkward", "ascii", "roles", "no slots", "public"])
 def test_rasas_own_loader_reads_what_was_meant(
-    loaded_by_rasa, case, trips, marked, induction_of, awkward_curation, request
+    loaded_by_rasa, case, trips, marked, induction_of, awkward_curation, request, tmp_path
 ):
     if case == "public":
         folder = request.getfixturevalue("data")
@@ -207,7 +206,8 @@ def test_rasas_own_loader_reads_what_was_meant(
             "roles": curate(induction_of([own[0].with_spans(())]), None, own),
             "no slots": curate(trips, {"slots": {slot.name: "drop" for slot in trips.slots}}),
         }[case]
-    loaded = loaded_by_rasa(curation)
+    assert curation.save(tmp_path / "out")["left_out_of_rasa"] == 0
+    loaded = loaded_by_rasa(tmp_path / "out" / "rasa")
     # Rasa says this of every domain that has a slot.
     assert all("auto-fill has been removed" in warning for warning in loaded["warnings"])
     meant = {
@@ -228,3 +228,24 @@ def test_rasas_own_loader_reads_what_was_meant(
     }
     assert set(loaded["entities"]) == set(loaded["slots"])
     assert not loaded["intents_not_in_domain"]
+
+
+def test_rasas_own_loader_reads_what_convert_writes(loaded_by_rasa, awkward, tmp_path):
+    """The texts are all ASCII, which is when Rasa decodes escapes."""
+    texts = [*filter(str.isascii, awkward), r"\u0041", "[a] [b]", "faq/hours"]
+    kept = [
+        Sentence.from_text(f"say {text}", spans=(Span(0, 1, "verb"),), meta={"intent": text})
+        for text in texts
+    ]
+    misread = [Sentence.from_text(text) for text in ("x[1][2]", "[a][]", "[a](b)", "[a]{b}")]
+    assert formats.write_sentences(tmp_path / "data" / "nlu.yml", kept + misread).left_out == 4
+    (tmp_path / "domain.yml").write_text('version: "3.1"\n')
+    assert loaded_by_rasa(tmp_path)["examples"] == [
+        [s.text, s.meta["intent"], None, [[0, 3, "verb"]]] for s in kept
+    ]
+
+
+def test_a_value_with_a_newline_stays_one_entry_of_a_lookup_table(induction_of, marked, tmp_path):
+    own = marked(ROLES.replace("New York", r"New\nYork"))
+    curate(induction_of([own[0].with_spans(())]), None, own).save(out := tmp_path / "out")
+    assert blocks(rasa_files(out)[0], "lookup") == {"city": ["New York", "NYC"]}

@@ -78,7 +78,8 @@ def test_spans_that_do_not_fit_words_are_not_lost(save, values, text, mark, toke
     path = save("a.jsonl", [{"text": text, "label": [[*mark, "x"]]}])
     [sentence] = read_sentences(path)
     assert (sentence.text, sentence.tokens, values(sentence)) == (text, tokens, [(value, "x")])
-    assert read_sentences(path, labels="ignored") == [Sentence.from_text(text)]
+    for labels in "ignored", "withheld":  # Cut words would give the spans away.
+        assert read_sentences(path, labels=labels) == [Sentence.from_text(text)]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,8 @@ def test_bad_labels_are_named_unless_ignored(save, records, message):
     path = save("a.jsonl", records)
     with pytest.raises(InputError, match=message):
         read_sentences(path)
-    assert [s.spans for s in read_sentences(path, labels="ignored")] == [None] * len(records)
+    for labels in "ignored", "withheld":
+        assert [s.spans for s in read_sentences(path, labels=labels)] == [None] * len(records)
 
 
 def test_conflicts_can_be_kept(save):
@@ -235,10 +237,18 @@ def test_rasa(save, values, tmp_path):
 
 
 def test_rasa_output_stays_text_and_leaves_out_what_it_cannot_hold(tmp_path):
-    texts = ["no", "=1+1", "<script>alert(1)</script>", "a: #b\nc", "see [a](b)", "bell\a"]
+    texts = [
+        "no",
+        "=1+1",
+        "<script>alert(1)</script>",
+        "a: #b\nc",
+        "see [a](b)",
+        "x[1][2]",
+        "bell\a",
+    ]
     sentences = [Sentence.from_text(text, meta={"intent": "no"}) for text in texts]
     written = write_sentences(tmp_path / "a.yml", [*sentences, Sentence.from_text("hi")])
-    assert (written.records, written.respaced, written.left_out) == (5, 1, 2)
+    assert (written.records, written.respaced, written.left_out) == (5, 1, 3)
     assert yaml.safe_load((tmp_path / "a.yml").read_text()) == {
         "version": "3.1",
         "nlu": [
@@ -246,6 +256,53 @@ def test_rasa_output_stays_text_and_leaves_out_what_it_cannot_hold(tmp_path):
             {"intent": "inform", "examples": "- hi\n"},
         ],
     }
+
+
+def test_rasa_output_is_not_all_ascii_since_rasa_would_decode_its_backslashes(tmp_path, caplog):
+    sentence = Sentence.from_text(r"in C:\users\u0041", spans=(), meta={"intent": "open"})
+    write_sentences(tmp_path / "a.yml", [sentence])
+    assert not (tmp_path / "a.yml").read_bytes().isascii()
+    assert read_sentences(tmp_path / "a.yml") == [sentence] and not caplog.text
+
+
+@pytest.mark.parametrize(
+    "intent, written",
+    [
+        *[(name, name) for name in ("book_table", "faq/hours", "nothing")],
+        *[(name, f'"{name}"') for name in ("1e3", "0o7", "${X}", "a${X}", "No", "a: b", "台北")],
+        ("a\x85b\n", r'"a\u0085b\n"'),
+        ("a/b/c", "a/b_c"),
+    ],
+)
+def test_an_intent_is_written_as_rasa_can_read_it(tmp_path, intent, written):
+    write_sentences(tmp_path / "a.yml", [Sentence.from_text("hi", meta={"intent": intent})])
+    assert f"\n- intent: {written}\n" in (tmp_path / "a.yml").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "name, contents",
+    [
+        ("a.jsonl", [{"text": "at 9 a.m. ok?", "tags": "O B-time I-time O"}]),
+        ("a.jsonl", [{"text": "台北 車站\u200b 附近", "tags": ["B-place", "I-place", "O"]}]),
+        ("a.jsonl", [{"text": "Won't", "tokens": ["will", "not"], "tags": ["O", "B-x"]}]),
+        ("a.csv", "text,tags\nat 9 a.m. ok?,O B-time I-time O\nnot yet?,\n"),
+    ],
+)
+def test_withholding_tags_changes_nothing_but_the_spans(save, name, contents):
+    labelled = read_sentences(path := save(name, contents))
+    assert labelled[0].spans
+    assert read_sentences(path, labels="withheld") == [s.with_spans(None) for s in labelled]
+
+
+def test_withheld_tags_that_do_not_fit_have_no_say_in_the_tokens(save):
+    path = save("a.jsonl", [{"text": "去台北", "tags": "O B-city I-city"}])
+    assert read_sentences(path, labels="withheld") == [Sentence.from_text("去台北")]
+
+
+def test_old_tags_in_a_task_do_not_move_its_annotations(save, values):
+    data = {"text": "I'm in Oslo", "tokens": ["I", "am", "in", "Oslo"], "tags": ["O"] * 4}
+    path = save("a.jsonl", [{"data": data, "annotations": [{"result": [region(7, 11, "Oslo")]}]}])
+    assert values(read_sentences(path)[0]) == [("Oslo", "city")]
 
 
 def test_a_document_splits_into_sentences_and_its_spans_go_back(save, values):

@@ -100,7 +100,7 @@ def use(path, rng):
         pairs = formats.read_pairs(path, rng.choice([None, None, path]), reading)
         formats.write_pairs(os.devnull, pairs, writing=Writing(output_format="tsv"))
     with contextlib.suppress(InputError):
-        labels = rng.choice(["optional", "required", "ignored"])
+        labels = rng.choice(["optional", "required", "ignored", "withheld"])
         sentences = formats.read_sentences(path, reading, labels=labels)
         for sentence in sentences:
             edges = [0, *itertools.chain(*sentence.offsets), len(sentence.text)]
