@@ -58,7 +58,7 @@ def predict(
     job: jobs.Prediction, encoding: Encoding, reading: Reading, writing: Writing
 ) -> dict[str, Any]:
     """Tags each record. A workdir of --task=active is such a model too."""
-    sentences = formats.read_sentences(job.input, reading, labels="ignored", keep_blank=True)
+    sentences = formats.read_sentences(job.input, reading, labels="withheld", keep_blank=True)
     changes = {name: value for name, value in encoding.as_dict().items() if value is not None}
     tagger = tagging.Tagger.load(corpora.locate(job.model), **changes)
     tagged = tagger.predict(sentences, progress=True)
@@ -84,7 +84,7 @@ def augment(
 ) -> dict[str, Any]:
     """Writes labelled sentences and new ones made from them, for another trainer."""
     real = _labelled(files.input, reading)
-    pool = formats.read_sentences(files.pool, reading, labels="ignored") if files.pool else []
+    pool = formats.read_sentences(files.pool, reading, labels="withheld") if files.pool else []
     new = tagging.augment(real, settings, pool)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)
     return {**dataclasses.asdict(written), "generated": len(new), "output": files.output}
