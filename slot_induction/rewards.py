@@ -15,7 +15,7 @@ from slot_induction.values import Values
 
 Reward = Callable[[jax.Array, Values, jax.Array], jax.Array]
 
-SC = dict(near=4.0, glove=0.3, rel=5.0, col=1.0)
+_RELATION, _GLOVE, _NEARNESS = 5.0, 0.3, 4.0  # Nats for each unit.
 
 
 def relation(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
@@ -28,27 +28,25 @@ def relation(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
     cosines = optax.cosine_similarity(word_gaps, slot_gaps, epsilon=1e-6)
     others = values.mask & ~jnp.eye(len(policy), dtype=bool)
     return (
-        SC["rel"] * jnp.sum(cosines * others[:, None], -1) / jnp.maximum(others.sum(1), 1)[:, None]
+        _RELATION * jnp.sum(cosines * others[:, None], -1) / jnp.maximum(others.sum(1), 1)[:, None]
     )
 
 
 def glove(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
     """Minus the weighted residual of the GloVe-like objective."""
-    return -SC["glove"] * updates.glove_costs(slots, values) / values.shares[:, None]
+    return -_GLOVE * updates.glove_costs(slots, values) / values.shares[:, None]
 
 
 def collocation(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
     """MUSE's: log sigmoid(s . w~) for a true context, and log sigmoid(-s . w~) for a false one."""
     scores = values.contexts @ slots.T
     true = values.observed[..., None] * jax.nn.log_sigmoid(scores)
-    return SC["col"] * jnp.sum(
-        true + values.sampled[..., None] * jax.nn.log_sigmoid(-scores), axis=1
-    )
+    return jnp.sum(true + values.sampled[..., None] * jax.nn.log_sigmoid(-scores), axis=1)
 
 
 def nearness(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
     """-|Wa - Sa|^2: a slot lies near its values."""
-    return -SC["near"] * updates.squared_distances(values.vectors, slots)
+    return -_NEARNESS * updates.squared_distances(values.vectors, slots)
 
 
 def evidence(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:

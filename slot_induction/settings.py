@@ -48,13 +48,13 @@ class SlotSettings(Settings):
     )
     update: str | Callable = setting("glove", "How slot vectors learn.", choices=UPDATES)
     merge_threshold: float = setting(
-        0.45, "Slots more alike than this are merged; raise it for finer slots.", above=0
+        0.4, "Slots more alike than this are merged; raise it for finer slots.", above=0
     )
     ranker: str | Callable = setting(
         "valueness", "How slots are ordered.", choices=RANKERS, may_change=True
     )
     min_quality: float = setting(
-        0.53, "Slots of lower quality are dropped; 0 keeps all.", at_least=0, may_change=True
+        0.5, "Slots of lower quality are dropped; 0 keeps all.", at_least=0, may_change=True
     )
     max_utterances: int = setting(
         50_000, "Learn from a sample of this many distinct utterances, then tag all.", at_least=50

@@ -1,39 +1,49 @@
 """Decides how many slots there are: merges those that are one, and splits those with two roles."""
 
 import numpy as np
+from scipy import sparse
 
-from slot_induction import evidence
+from slot_induction import evidence, spectral, text
 from slot_induction.evidence import Cues
 
-MERGED_AT_ONCE = 0.3  # Of the slots, so that the selector can settle between merges.
+MERGED_AT_ONCE = 0.3  # Of the slots, so that the selector can settle between doubtful merges.
+BEYOND_DOUBT = 0.65
 MIN_DOUBLED, MIN_SPLIT_SIZE = 0.3, 20
+
+
+def confusion(table: np.ndarray) -> np.ndarray:
+    """sqrt(T_kl T_lk / T_kk T_ll), which is 1 if rows say nothing of columns within k and l."""
+    agreed = np.diag(table).astype(float)
+    return np.minimum(np.sqrt(table * table.T / np.outer(agreed, agreed)), 1)
 
 
 def merge(cues: Cues, slots: np.ndarray, apart: np.ndarray, threshold: float) -> np.ndarray:
     """Merges slots that either the values or the contexts cannot tell apart.
 
     J[k, l] counts the values that look like slot k while their contexts look like slot l. If k and
-    l are one slot, value and context are independent within them, and sqrt(J_kl J_lk / J_kk J_ll)
-    is 1. That is discounted for slots that share sentences, as an origin and a destination do.
+    l are one slot, value and context are independent within them, and J's `confusion` is 1. That is
+    discounted for slots that share sentences, as an origin and a destination do, unless they also
+    have the same contexts.
 
     Slots that are `apart`, a symmetric `[K, K]`, stay so.
     """
     count, apart = len(apart), apart.copy()
     by_value, by_context = evidence.posteriors(cues, slots, count)
-    joint = by_value.T @ by_context + 1e-6
+    members = text.tally(slots, np.arange(len(slots)), (count, len(slots)))
+    joint, guessed = by_value.T @ by_context + 1e-6, members @ by_context + 1e-6
     filled = evidence.filled(cues, slots, count)
     shared, sizes = (filled.T @ filled).toarray(), np.bincount(slots, minlength=count)
-    merged = np.arange(count)
-    for _ in range(max(1, int(MERGED_AT_ONCE * np.count_nonzero(sizes)))):
-        agreed = np.diag(joint).astype(float)
-        sameness = np.minimum(np.sqrt(joint * joint.T / np.outer(agreed, agreed)), 1)
+    merged, doubtful = np.arange(count), int(MERGED_AT_ONCE * np.count_nonzero(sizes))
+    for done in range(count):
         by_chance = np.outer(sizes, sizes) / filled.shape[0]
-        sameness *= np.exp(0.3 - np.minimum((shared + 1) / (by_chance + 2), 1.5))
+        sameness = confusion(joint) * np.exp(0.3 - np.minimum((shared + 1) / (by_chance + 2), 1.5))
+        alike = confusion(guessed)
+        sameness = np.maximum(sameness, alike * (alike > BEYOND_DOUBT))
         sameness = np.triu(sameness * (by_chance > 0) * ~apart, 1)
         keep, drop = np.unravel_index(np.argmax(sameness), sameness.shape)
-        if sameness[keep, drop] <= threshold:
+        if sameness[keep, drop] <= max(threshold, BEYOND_DOUBT * (done > doubtful)):
             break
-        for table in (joint, shared, apart):
+        for table in (joint, guessed, shared, apart):
             table[keep] += table[drop]
             table[:, keep] += table[:, drop]
         sizes[keep], sizes[drop] = sizes[keep] + sizes[drop], 0
@@ -42,24 +52,31 @@ def merge(cues: Cues, slots: np.ndarray, apart: np.ndarray, threshold: float) ->
 
 
 def split_roles(cues: Cues, slots: np.ndarray, count: int) -> np.ndarray:
-    """Splits each slot that sentences often fill twice, while there are slots to spare.
-
-    The contexts of the first and of the second filling then say which role any value has.
-    """
+    """Splits each slot that sentences often fill twice, while there are slots to spare."""
     slots, sizes = slots.copy(), np.bincount(slots, minlength=count)
     spare = list(np.flatnonzero(sizes == 0))
     for slot in np.argsort(-sizes, kind="stable"):
         members = np.flatnonzero(slots == slot)
-        doubled = np.diff(cues.sentences[members]) == 0
+        doubled = np.flatnonzero(np.diff(cues.sentences[members]) == 0)
         if (
             spare
             and sizes[slot] >= MIN_SPLIT_SIZE
-            and 2 * doubled.sum() >= MIN_DOUBLED * sizes[slot]
+            and 2 * len(doubled) >= MIN_DOUBLED * sizes[slot]
         ):
-            first, second = (
-                (cues.context[part[doubled]] > 0).sum(0) for part in (members[:-1], members[1:])
-            )
-            slots[members[cues.context[members] @ np.log((second + 1) / (first + 1)) > 0]] = (
-                spare.pop()
-            )
+            odds = _role_odds(cues.context[members[doubled]], cues.context[members[doubled + 1]])
+            slots[members[cues.context[members] @ odds > 0]] = spare.pop()
     return slots
+
+
+def _role_odds(first: sparse.csr_array, second: sparse.csr_array) -> np.ndarray:
+    """Each cue's log odds of a role, from the `[pairs, cues]` of values that share a sentence.
+
+    Either role may come first, so the main axis of the pairs' differences says which is which.
+    """
+    differences, sides = second - first, np.ones(first.shape[0])
+    for _ in range(20):
+        sides = spectral.unit(differences @ (sides @ differences))
+    ordered = (sides > 0).astype(float)
+    one = ordered @ (first > 0) + (1 - ordered) @ (second > 0)
+    other = ordered @ (second > 0) + (1 - ordered) @ (first > 0)
+    return np.log((other + 1) / (one + 1))

@@ -1,6 +1,7 @@
 """Trains the selector and the slot vectors, in rounds between which slots merge and split."""
 
 import functools
+import zlib
 from typing import NamedTuple
 
 import jax
@@ -114,6 +115,8 @@ def train(
         slots = spectral.centroids(data.vectors, chosen, count, data.shares)
         return Trained(selector.imitating(data.inputs, chosen, count), slots, chosen)
 
+    # Another machine may find other values or axes, which its checkpoints would not fit.
+    digest = f"{zlib.crc32(data.inputs, zlib.crc32(start)):08x}"
     now = begin(start)
     for number in range(settings.rounds):
         if SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:
@@ -129,7 +132,7 @@ def train(
             functools.partial(data.batches, odds, (settings.seed, number)),
             steps=settings.steps,
             run=run,
-            stage=f"round_{number + 1}",
+            stage=f"round_{number + 1}_{digest}",
             log_every=20,
         )
         params, slots = jax.device_get((state.params, state.slots))

@@ -1,11 +1,15 @@
 """Tells the words of values from the carrier words around them, and so finds the first values."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from slot_induction import spectral, text, units
 from slot_induction.text import EDGE, Runs, Vocabulary
 
-MOST_VALUES = 0.45  # Of the words. Wordier text gets a lower share.
+# The share of words taken as values, by the share that looks so. It errs high, because the ranking
+# can drop a false value while nothing finds a missed one.
+_LOOKS, _TAKEN = (0.28, 0.35), (0.35, 0.45)
 APART = 0.4  # Units side by side are two values if their rates of standing alone sum to this.
 _CLASSES, _WIDTH, _MOST_COMPARED = 64, 50, 4000
 
@@ -22,11 +26,14 @@ def first_values(
     in_seed = np.isin(np.arange(len(ids)), seeded.positions)
     certain = words.mean(vocabulary.has_digit[ids] | in_seed) > 0
     side = carrier_side(ids, vocabulary)
-    scores = _score(unit_ids, side, certain, words.lengths, rng)
+    scores, share = _score(unit_ids, side, certain, words.lengths, rng)
 
     valueness = np.zeros(len(ids), np.float32)
     valueness[words.positions] = np.repeat(scores, words.lengths)
-    valueness[ids != EDGE] -= _threshold(valueness[ids != EDGE])
+    scores = valueness[ids != EDGE]
+    valueness[ids != EDGE] -= max(np.quantile(scores, 1 - share), _otsu(scores) - 0.4)
+    once = ids >= vocabulary.common
+    valueness[once] = np.maximum(valueness[once], 0.5)
     valueness[punctuation] = np.minimum(valueness[punctuation], 0)
 
     likely = valueness[tiles.starts] > 0
@@ -55,8 +62,8 @@ def _score(
     certain: np.ndarray,
     lengths: np.ndarray,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """Scores each unit that is not an edge, the same wherever it stands.
+) -> tuple[np.ndarray, float]:
+    """Scores each unit that is not an edge, and gives the share of the words that are values.
 
     A value is rare, is one of many units like it, is hard to guess from its neighbours, and stands
     where other rare units do, seldom at the formulaic end. Then each unit takes on the verdict of
@@ -73,7 +80,7 @@ def _score(
     counts = text.tally(pooled[:, None], around + size * np.arange(4), (size, 4 * size))
     vectors = spectral.unit(spectral.ppmi_vectors(counts, _WIDTH)[0])
     weights = np.sqrt(np.bincount(pooled, minlength=size))
-    classes = spectral.kmeans(vectors, _CLASSES, rng, weights)[pooled]
+    classes = spectral.kmeans(vectors, min(_CLASSES, 2 + size // 6), rng, weights)[pooled]
     compared = np.argsort(-weights, kind="stable")[: min(np.sum(weights > 1.5), _MOST_COMPARED)]
     likeness = np.exp((vectors[compared] @ vectors.T - 1) / 0.15) * weights.astype(np.float32)
     likeness[np.arange(len(compared)), compared] = 0
@@ -97,31 +104,36 @@ def _score(
 
     choice = np.log(text.group_size(classes) / text.group_size(kinds))
     surprise = np.log((text.group_size(frame) + 1) / text.group_size(text.number(frame, kinds)))
-    scores = evidence = (
+    evidence = (
         rarity
         + text.group_mean(classes, choice)[classes]
         + everywhere(surprise)
         + of_others_in(frame, rarity)
         - 3 * everywhere(around[:, 1] == EDGE)
     )
-    for _ in range(2):
-        verdict = (scores > _threshold(scores)).astype(float)
-        scores = (
-            standard(of_those_alike(verdict))
-            + 0.6 * standard(of_others_in(lead, verdict))
-            + 0.4 * standard(of_others_in(frame, verdict))
-            + 0.5 * standard(evidence)
-            + 3 * certain
-        )
-    return standard(scores)
+
+    def spread(threshold: Callable[[np.ndarray], float]) -> np.ndarray:
+        scores = evidence
+        for _ in range(2):
+            verdict = (scores > threshold(scores)).astype(float)
+            scores = (
+                standard(of_those_alike(verdict))
+                + 0.6 * standard(of_others_in(lead, verdict))
+                + 0.4 * standard(of_others_in(frame, verdict))
+                + 0.5 * standard(evidence)
+                + 3 * certain
+            )
+        return standard(scores)
+
+    trial = np.repeat(spread(_otsu), lengths)
+    share = float(np.interp(np.mean(trial > _otsu(trial)), _LOOKS, _TAKEN))
+    lenient = 1 - share - 0.05  # A class of frequent values that is left out confirms itself so.
+    return spread(lambda scores: float(np.quantile(np.repeat(scores, lengths), lenient))), share
 
 
-def _threshold(scores: np.ndarray) -> float:
-    """A little under Otsu's split of the scores in two, but with at most MOST_VALUES above it.
-
-    It leans low because the ranking can drop a false value, while nothing finds a missed one.
-    """
+def _otsu(scores: np.ndarray) -> float:
+    """The midpoint of the two groups with the most variance between them (Otsu 1979)."""
     ordered, below = np.sort(scores), np.arange(1, len(scores))
     between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * (len(scores) - below))
-    split = ordered[np.argmax(between)] - 0.1 * scores.std()
-    return float(max(split, np.quantile(scores, 1 - MOST_VALUES)))
+    low, high = np.split(ordered, [np.argmax(between) + 1])
+    return float(low.mean() + high.mean()) / 2
