@@ -55,7 +55,8 @@ def update(state: State, cells: Cells, rate: float, x_max: float) -> tuple[State
     rows = jnp.concatenate([cells.words, cells.contexts])
 
     def total(vectors: jax.Array) -> jax.Array:
-        return cell_loss(*jnp.split(vectors, 2), cells.counts, x_max).sum()
+        words, contexts = jnp.split(vectors, 2)
+        return cell_loss(words, contexts, cells.counts, x_max).sum()
 
     value, gradients = jax.value_and_grad(total)(state.vectors[rows])
     squares = state.squares.at[rows].add(jnp.mean(jnp.square(gradients), axis=1))

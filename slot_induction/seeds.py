@@ -59,7 +59,7 @@ class Seeds(NamedTuple):
         """Joins the values that are given with the spans of the `marked` sentences."""
         if not isinstance(given, Mapping):
             raise InputError("seeds must map each slot's name to a list of its values")
-        phrases = collections.defaultdict(list)
+        phrases: dict[str, list[Phrase]] = collections.defaultdict(list)
         for name, values in given.items():
             values = [values] if isinstance(values, str) else values
             if not isinstance(values, list | tuple | set) or any(

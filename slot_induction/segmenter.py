@@ -1,5 +1,7 @@
 """Finds values and their boundaries: the likeliest reading of each sentence under a grammar."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from slot_induction import grammar as grammar_lib
@@ -116,7 +118,7 @@ def _or_repeated(grammar: Grammar, keys: np.ndarray, new: np.ndarray) -> np.ndar
 
 
 def _backtrack(
-    trail: list[tuple[np.ndarray, ...]], sentences: Runs, carrier: int
+    trail: Sequence[tuple[np.ndarray, ...]], sentences: Runs, carrier: int
 ) -> list[np.ndarray]:
     # Each path ends with the edge after its sentence, which is a carrier.
     reached, state = sentences.lengths, np.full(len(sentences.starts), carrier)

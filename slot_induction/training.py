@@ -116,7 +116,7 @@ def train(
         return Trained(selector.imitating(data.inputs, chosen, count), slots, chosen)
 
     # Another machine may find other values or axes, which its checkpoints would not fit.
-    digest = f"{zlib.crc32(data.inputs, zlib.crc32(start)):08x}"
+    digest = f"{zlib.crc32(data.inputs.data, zlib.crc32(start.data)):08x}"
     now = begin(start)
     for number in range(settings.rounds):
         if SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:

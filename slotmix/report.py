@@ -10,13 +10,14 @@ from typing import Any
 import jinja2
 import matplotlib
 import matplotlib.figure
+import matplotlib.rcsetup
 from markupsafe import Markup
 
 from slotmix.run import Row
 
 COLOURS = ["#2563eb", "#dc2626", "#059669", "#d97706", "#7c3aed", "#0891b2", "#db2777", "#65a30d"]
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 9,
