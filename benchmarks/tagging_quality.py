@@ -32,7 +32,7 @@ CORPORA = {
 }
 FAST, AT_200, AT_700 = "--flagfile=active_fast", "--rounds=0", "--rounds=0 --initial=700"
 AS_TEXT = "--mixup=subsequence --mix_space=words --mix_rate=0.2"
-POLICIES = ("least_confidence", "diverse", "nte", "mnlp", "committee")
+POLICIES = ("random", "least_confidence", "diverse", "nte", "mnlp", "committee")
 
 # A table has corpora, the flags that its rows share, and each row's own.
 TABLES = {
@@ -55,10 +55,11 @@ TABLES = {
     ),
     "policies": (
         ("CoNLL", "WNUT"),
-        FAST,
-        [f"{AT_700} --mixup=none", AT_700, *(f"--policy={policy}" for policy in POLICIES)],
+        f"{FAST} --rounds=1 --size=200",
+        [f"--policy={policy}" for policy in POLICIES],
     ),
-    "recommended": (("CoNLL",), "--flagfile=active", [AT_200, "--rounds=5"]),
+    "fast": (("CoNLL",), FAST, [AT_700, "--policy=least_confidence"]),
+    "recommended": (("CoNLL",), "--flagfile=active", ["--rounds=5"]),
     "multilingual": (("CAIS",), "--flagfile=active_multilingual", [AT_200, "--rounds=5"]),
 }
 

@@ -16,7 +16,6 @@ Variables = dict[str, Any]
 
 ROW_LENGTH = 128
 _ENCODER_DROPOUT = 0.1
-_WEIGHT_DECAY = {"head": 3.0, "encoder": 0.01}
 
 
 def dropout(key: jax.Array, values: jax.Array, rate: float) -> jax.Array:
@@ -123,6 +122,7 @@ class Plan(NamedTuple):
     seed: chex.Numeric
     steps: chex.Numeric
     rates: dict[str, Any]  # The peak learning rates of the "head" and of the "encoder".
+    decays: dict[str, Any]  # Their weight decays.
 
 
 class State(NamedTuple):
@@ -146,7 +146,7 @@ def train_step(
 
     def descend(path: Any, param: jax.Array, update: jax.Array) -> jax.Array:
         part = "encoder" if path[0].key.startswith("layer_") else "head"
-        return param - schedule * plan.rates[part] * (update + _WEIGHT_DECAY[part] * param)
+        return param - schedule * plan.rates[part] * (update + plan.decays[part] * param)
 
     params = jax.tree.map_with_path(descend, state.params, updates)
     return State(params, moments, state.step + 1), {"loss": value}

@@ -21,6 +21,7 @@ from slotmix.run import Run
 from slotmix.sentence import Sentence
 
 _MIN_STEPS, _PASSES = 400, 12
+_HEAD_DECAY, _ENCODER_DECAY = 3.0, 0.01
 _SCALING_SAMPLE = 4096
 
 
@@ -59,7 +60,9 @@ def fit(
     spread = sample.std(0)
     scaling = {"mean": sample.mean(0), "scale": 1 / (spread + 0.01 * spread.mean() + 1e-3)}
     rates = {"head": settings.learning_rate, "encoder": settings.encoder_learning_rate}
-    plan = network_lib.Plan(scaling, settings.seed, steps, rates)
+    # The head's decay is spread over a longer training, which would otherwise forget as it learns.
+    decays = {"head": _HEAD_DECAY * min(1.0, _MIN_STEPS / steps), "encoder": _ENCODER_DECAY}
+    plan = network_lib.Plan(scaling, settings.seed, steps, rates, decays)
 
     state = loop.fit(
         loop.bind(network_lib.train_step, plan, network=network),
@@ -80,7 +83,6 @@ def fit(
 @functools.partial(jax.jit, static_argnums=0)
 def _initial(network: network_lib.Network, seed: int) -> tuple[Any, Any]:
     states = np.zeros((1, 1, len(network.layers.frozen) * network.encoder.width), np.float16)
-    # The default generator takes seconds to compile for each shape of weights.
-    key = jax.random.key(seed, impl="rbg")
+    key = jax.random.key(seed, impl="rbg")  # XLA's own generator, which is less to compile.
     params = network.init(key, states, np.zeros((1, 1), np.int32))["params"]
     return params, network_lib.ADAM.init(params)

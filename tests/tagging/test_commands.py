@@ -20,7 +20,9 @@ def test_the_active_demo_then_predict_and_evaluate(command, encoder, tmp_path):
         tmp_path / "tagged.conll",
         "sample:bookings_test.conll",
     )
-    printed = command.succeeds("train", flagfile="active_demo", encoder=encoder, workdir=workdir)
+    printed = command.succeeds(
+        "train", flagfile="active_demo", encoder=encoder, steps=30, workdir=workdir
+    )
     result = json.loads((workdir / "result.json").read_text())
     assert [point["sentences"] for point in result["curve"]] == [20, 35, 50, 65, 80]
     bought = formats.read_sentences(workdir / "labelled.conll")
