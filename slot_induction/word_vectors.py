@@ -16,6 +16,8 @@ from slotmix.errors import InputError
 from slotmix.run import Row, Run
 from slotmix.sentence import Utterance, as_sentences
 
+MAX_WORDS = 2_000_000
+
 
 @dataclasses.dataclass(frozen=True)
 class WordVectors:
@@ -88,6 +90,10 @@ def train_glove(
     if isinstance(lines, str):
         raise InputError("expected a list of lines, not one string: put it in a list")
     words, counts, ids, line_numbers = _number([_words(line, settings) for line in lines], settings)
+    if len(words) > MAX_WORDS:
+        raise InputError(
+            f"{len(words):,} words, past the limit of {MAX_WORDS:,}; raise --min_count"
+        )
     together = cooccurrence.count(ids, line_numbers, len(words), settings.window)
     if len(words) < 2 or not together.nnz:
         raise InputError(
