@@ -53,7 +53,9 @@ def carrier_side(ids: np.ndarray, vocabulary: Vocabulary) -> int:
     """
     words = ids[(ids == EDGE) | ~vocabulary.is_punctuation[ids]]
     first, last = (words[(np.roll(words, step) == EDGE) & (words != EDGE)] for step in (1, -1))
-    return 1 if np.mean(np.log(text.group_size(last) / text.group_size(first))) > 0.3 else -1
+    return (
+        1 if np.log(text.group_size(last) / text.group_size(first)).sum() > 0.3 * len(last) else -1
+    )
 
 
 def _score(
