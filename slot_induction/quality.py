@@ -8,11 +8,17 @@ from slot_induction.evidence import Cues
 from slot_induction.grammar import LONGEST_VALUE
 from slot_induction.text import Runs
 
+_TEMPLATIC = 0.48  # Mean P(slot | context) from which text counts as made of templates.
+
 
 def of_slots(
     ids: np.ndarray, values: Runs, slots: np.ndarray, valueness: np.ndarray, side: int, cues: Cues
 ) -> np.ndarray:
-    """A weighted geometric mean of seven signs, each from 0 to 1, for slots numbered from 0."""
+    """A weighted geometric mean of seven signs, each from 0 to 1, for slots numbered from 0.
+
+    It is scaled down in free-form text, where contexts seldom give slots away and classes of words
+    are mostly parts of speech.
+    """
     kinds, sizes = text.number(values.keys(ids)), np.bincount(slots)
     own = np.arange(len(slots)), slots
 
@@ -32,9 +38,8 @@ def of_slots(
         (1, (sizes / len(slots)) ** 0.3),  # It is in use.
     ]
     weights, strengths = zip(*signs)
-    return np.exp(np.average(np.log(np.array(strengths) + 0.01), axis=0, weights=weights)).clip(
-        max=1
-    )
+    means = np.exp(np.average(np.log(np.array(strengths) + 0.01), axis=0, weights=weights))
+    return np.minimum(means, 1) * np.sqrt(min(1, by_context[own].mean() / _TEMPLATIC))
 
 
 def _tie(slots: np.ndarray, kinds: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
