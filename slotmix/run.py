@@ -74,7 +74,9 @@ class Run:
 
     def log(self, stage: str, row: Row) -> None:
         self.history.setdefault(stage, []).append(row)
-        if self.folder:
+        if stage != next(reversed(self.history)):  # Rows stay grouped by stage, as on resuming.
+            self._write_metrics()
+        elif self.folder:
             path = self.folder / "metrics.jsonl"
             try:
                 with path.open("a", encoding="utf-8", newline="\n") as file:
@@ -94,15 +96,18 @@ class Run:
         if self.folder and _checkpoint(self.folder, stage).exists():
             saved = storage.read_arrays(_checkpoint(self.folder, stage))
         self.history[stage] = saved[1]["history"] if saved else []
-        if self.folder:
-            lines = (_line(name, row) for name, rows in self.history.items() for row in rows)
-            storage.write_text(self.folder / "metrics.jsonl", "".join(lines))
+        self._write_metrics()
         return saved
 
     def discard(self, stage: str) -> None:
         """Deletes a checkpoint that a later one has made needless."""
         if self.folder:
             _checkpoint(self.folder, stage).unlink(missing_ok=True)
+
+    def _write_metrics(self) -> None:
+        if self.folder:
+            lines = (_line(name, row) for name, rows in self.history.items() for row in rows)
+            storage.write_text(self.folder / "metrics.jsonl", "".join(lines))
 
 
 def _checkpoint(folder: Path, stage: str) -> Path:
