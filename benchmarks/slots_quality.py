@@ -86,7 +86,7 @@ ROWS = {
     "headline": [
         Row(extra, flagfile)
         for flagfile in ("slots", "slots_offline")
-        for extra in ("", "--rounds=0 --clusters=16 --min_quality=0")
+        for extra in ("", "--steps=0 --min_quality=0", "--rounds=0 --clusters=16 --min_quality=0")
     ],
     "conditions": [
         *(Row(flagfile=flagfile, change=thousand) for flagfile in ("slots", "slots_offline")),
@@ -97,7 +97,6 @@ ROWS = {
     "methods": [
         Row(),
         *(Row(f"--rounds=0 --clusters={count} --min_quality=0") for count in (12, 16, 24, 64)),
-        Row("--steps=0"),
         *(Row(f"--rewards={reward}") for reward in REWARDS),
         *(
             Row(f"{rewards}--update={update}")
@@ -108,7 +107,6 @@ ROWS = {
         Row("--word_vectors=glove"),
         *(Row(f"--ranker={r} --min_quality=0") for r in ("frequency_coherence", "random_walk")),
         Row("--min_quality=0"),
-        Row(seeded=True),
         Row(change=mirrored),
     ],
 }

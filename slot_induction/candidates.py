@@ -96,6 +96,6 @@ def find(sample: Sample, seeds: Seeds, rng: np.random.Generator) -> Candidates:
 def _check_enough(values: Runs) -> None:
     if len(values.starts) < MIN_VALUES:
         raise InputError(
-            "too little text: hardly any words vary within otherwise similar utterances; give more "
-            "of them, about 1,000 for good slots"
+            "too little text: hardly any words vary among the utterances (numbers of one length "
+            "count as one word); give more varied ones, about 1,000 for good slots"
         )

@@ -72,7 +72,8 @@ def induce(
 
     choices = choices_by_sentence(sample.ids, found.values, chosen)
     names = naming.names(sample.phrases, choices, [used[i] for i in kept], given)
-    model = SlotModel(sample.vocabulary, parameters, names, encoder)
+    pinned = known.pinned(sample.phrases, {int(name): int(slot) for name, slot in zip(*owners)})
+    model = SlotModel(sample.vocabulary, parameters, names, encoder, pinned)
     tagged = model.predict(sentences, known=dict(zip(sample.words, choices)))
     leading = dict(zip(kept, names.values()))
     slots = _slots(leading, scores, judged, tagged)
@@ -144,4 +145,5 @@ def _slots(
             values=counted[name],
         )
         for i, name in names.items()
+        if name in counted  # Pinned seeds may have taken its every value.
     ]

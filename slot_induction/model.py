@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from slot_induction import features, outside, segmenter, selector, text
+from slot_induction import features, outside, seeds, segmenter, selector, text
 from slot_induction.features import Embeddings
 from slot_induction.grammar import Grammar
 from slot_induction.outside import Projection
@@ -40,12 +40,17 @@ class Parameters(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class SlotModel:
-    """Tags text with induced slots. `names` has the name of each slot that was kept, by number."""
+    """Tags text with induced slots.
+
+    `names` has the name of each slot that was kept, by number, and `pinned` the slot of each seed
+    that is tagged wherever it occurs.
+    """
 
     vocabulary: Vocabulary
     parameters: Parameters
     names: dict[int, str]
     encoder: outside.EncoderLayer | None
+    pinned: Mapping[Phrase, int] = dataclasses.field(default_factory=dict)
 
     def predict(
         self, utterances: Iterable[Utterance], known: Mapping[Phrase, Choices] | None = None
@@ -60,6 +65,8 @@ class SlotModel:
         for first in range(0, len(new), _SENTENCES_AT_ONCE):
             part = new[first : first + _SENTENCES_AT_ONCE]
             choices.update(zip(part, self._choose(part)))
+        if self.pinned:
+            seeds.pin(self.pinned, choices)
         return [
             sentence.with_spans(
                 Span(a, b, self.names[k]) for a, b, k in choices[row] if k in self.names
@@ -82,6 +89,7 @@ class SlotModel:
             "vocabulary": self.vocabulary,
             "names": list(self.names.items()),
             "encoder": self.encoder,
+            "pinned": list(self.pinned.items()),
         }
         storage.save_model(folder, "slots", trees.flatten(self.parameters), **own)
 
@@ -96,8 +104,9 @@ class SlotModel:
             return kind(*(restored(part, f"{path}/{name}".lstrip("/")) for name, part in fields))
 
         encoder = outside.EncoderLayer(*about["encoder"]) if about["encoder"] else None
+        pinned = {tuple(seed): slot for seed, slot in about["pinned"]}
         vocabulary = Vocabulary(*about["vocabulary"])
-        return cls(vocabulary, restored(Parameters, ""), dict(about["names"]), encoder)
+        return cls(vocabulary, restored(Parameters, ""), dict(about["names"]), encoder, pinned)
 
 
 def choices_by_sentence(ids: np.ndarray, values: Runs, slots: np.ndarray) -> list[Choices]:

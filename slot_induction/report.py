@@ -46,7 +46,7 @@ def page(induction: "Induction") -> str:
         "slot_induction",
         "slots.html",
         result=induction,
-        names=[slot.name for slot in induction.slots],
+        names=list(induction.model.names.values()),
         examples=_examples(induction.tagged),
         curves=curves,
         size=_MAP_SIZE,

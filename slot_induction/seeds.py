@@ -1,19 +1,20 @@
 """A few values that the user already knows for some slots."""
 
 import collections
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
 from slot_induction import text
-from slot_induction.text import Phrase, Runs, phrase
+from slot_induction.text import Choices, Phrase, Runs, phrase
 from slotmix import batching
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
 
 REWARD = 3.0
+LEARNED_FROM = 5  # Occurrences of a seed, from which its contexts may overrule its name.
 
 Place = tuple[Phrase, int, int]  # A sentence, and a start and an end in it.
 
@@ -87,22 +88,21 @@ class Seeds(NamedTuple):
         return cls(list(numbers), dict(names_of), {at: numbers[name] for at, name in spans.items()})
 
     def find(self, sentences: Sequence[Phrase]) -> Runs:
-        """Where seeds occur in the flat text: from the left, the longest first."""
-        lengths = collections.defaultdict(set)
-        for known in self.names_of:
-            lengths[known[0]].add(len(known))
-        found = []
+        """Where seeds occur in the flat text."""
         firsts = batching.starts_of([len(words) + 1 for words in sentences]) + 1
-        for first, words in zip(firsts.tolist(), sentences):
-            end = 0
-            for start in (i for i, word in enumerate(words) if word in lengths):
-                fits = [
-                    n for n in lengths[words[start]] if words[start : start + n] in self.names_of
-                ]
-                if start >= end and fits:
-                    end = min(start + max(fits), len(words))
-                    found.append((first + start, first + end))
-        return Runs(*np.array(found, int).reshape(-1, 2).T)
+        found = zip(firsts.tolist(), occurrences(self.names_of, sentences))
+        runs = [(first + start, first + end) for first, own in found for start, end in own]
+        return Runs(*np.array(runs, int).reshape(-1, 2).T)
+
+    def pinned(self, sentences: Sequence[Phrase], slot_of: Mapping[int, int]) -> dict[Phrase, int]:
+        """The slot of each seed that has one name, and is too rare for the text to know better."""
+        found = zip(sentences, occurrences(self.names_of, sentences))
+        seen = collections.Counter(words[start:end] for words, own in found for start, end in own)
+        return {
+            seed: slot_of[min(names)]
+            for seed, names in self.names_of.items()
+            if len(names) == 1 and min(names) in slot_of and seen[seed] < LEARNED_FROM
+        }
 
     def marks(self, places: Sequence[Place]) -> Marks:
         """Marks the values at those places. A span that the user marked has only its own name."""
@@ -114,3 +114,30 @@ class Seeds(NamedTuple):
         for sharing in map(list, self.names_of.values()):
             apart[np.ix_(sharing, sharing)] = False
         return Marks(of_values, apart)
+
+
+def occurrences(
+    seeds: Collection[Phrase], sentences: Iterable[Phrase]
+) -> Iterator[list[tuple[int, int]]]:
+    """For each sentence, the start and end of each seed in it: from the left, the longest first."""
+    lengths = collections.defaultdict(set)
+    for seed in seeds:
+        lengths[seed[0]].add(len(seed))
+    for words in sentences:
+        found, end = [], 0
+        for start in (i for i, word in enumerate(words) if word in lengths):
+            fits = [n for n in lengths[words[start]] if words[start : start + n] in seeds]
+            if start >= end and fits:
+                end = min(start + max(fits), len(words))
+                found.append((start, end))
+        yield found
+
+
+def pin(pinned: Mapping[Phrase, int], choices: dict[Phrase, Choices]) -> None:
+    """Gives each pinned seed its slot, unless it lies within a value of that slot already."""
+    for words, found in zip(list(choices), occurrences(pinned, map(phrase, list(choices)))):
+        for start, end in found:
+            slot, chosen = pinned[phrase(words[start:end])], choices[words]
+            if not any(a <= start and end <= b and k == slot for a, b, k in chosen):
+                clear = [(a, b, k) for a, b, k in chosen if b <= start or end <= a]
+                choices[words] = sorted([*clear, (start, end, slot)])

@@ -69,3 +69,10 @@ def test_seeds_name_their_slots_and_draw_in_other_values(planted):
     for name, gold in [("week_day", "day"), ("meal", "meal")]:
         given = labels_given(planted[:400], result.tagged, lambda _, label, g=gold: label == g)
         assert given[name] > 0.8 * given.total(), given
+
+
+def test_a_seed_that_the_text_lacks_is_tagged_after_loading(planted, tmp_path):
+    seeds = {"meal": ["pasta", "sushi", "Tex Mex"]}
+    slot_induction.induce([s.text for s in planted[:400]], seeds=seeds).save(tmp_path)
+    (tagged,) = slot_induction.SlotModel.load(tmp_path).predict(["tex mex on monday"])
+    assert tagged.tags[:2] == ["B-meal", "I-meal"]
