@@ -82,8 +82,8 @@ class Seeds(NamedTuple):
             {name: i for i, name in enumerate(phrases)},
             collections.defaultdict(set),
         )
-        for name, values in phrases.items():
-            for known in filter(None, values):
+        for name, own in phrases.items():
+            for known in filter(None, own):
                 names_of[known].add(numbers[name])
         return cls(list(numbers), dict(names_of), {at: numbers[name] for at, name in spans.items()})
 
