@@ -1,6 +1,7 @@
 """Writes augmented data for other trainers.
 
-slotmix augment --task=translate --input=pairs.tsv --output=mixed.tsv --mix=random
+slotmix augment --task=tagger --input=train.conll --output=more.conll
+slotmix augment --task=translate --input=train.tsv --output=mixed.tsv --mix=random
 """
 
 from slotmix_launch import cli

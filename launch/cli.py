@@ -1,6 +1,7 @@
 """Runs a command: finds its task, builds its settings from flags, and reports mistakes."""
 
-import importlib
+import contextlib
+import importlib.metadata
 import json
 import signal
 import sys
@@ -13,23 +14,39 @@ from slotmix import corpora, storage
 from slotmix.errors import InputError
 from slotmix.run import FILES
 from slotmix.settings import Settings
-from slotmix_launch import compilation, flagfiles, parsing, tasks
+from slotmix_launch import compilation, flagfiles, parsing, tasks, usage
 
 COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "convert")
 
 # A handler's parameters are groups of settings, and those are its flags. It returns what to print.
 Handler = Callable[..., Mapping[str, Any] | None]
 
+_HELP = {"--help", "-h", "--helpfull", "--helpshort"}
+# Of a result that has a report, what a person wants to know first.
+_HEADLINES = {
+    "slots": "{:,} slots",
+    "utterances": "{:,} utterances",
+    "pairs": "{:,} pairs",
+    "sentences": "{:,} sentences",
+    "words": "{:,} words",
+    "cost": "cost {:.4f}",
+    "f1": "F1 {:.1f}",
+    "dev_bleu": "dev BLEU {:.1f}",
+    "test_bleu": "test BLEU {:.1f}",
+}
+
 
 def main() -> None:
     """The `slotmix` console script."""
     name, *argv = sys.argv[1:] or ["--help"]
+    if name == "help":
+        name, *argv = [*argv, "--help"]
     if name in COMMANDS:
         run(_command(name).main, argv)
-    elif name in ("--help", "-h", "help"):
-        print("usage: slotmix COMMAND --flag=value ...\n")
-        for name in COMMANDS:
-            print(f"  {name:<10}{_command(name).__doc__.splitlines()[0]}")
+    elif name in _HELP:
+        print(usage.of_program({name: _command(name).__doc__ for name in COMMANDS}))
+    elif name == "--version":
+        print(_versions())
     else:
         sys.exit(f"error: no command {name!r}; choose from {', '.join(COMMANDS)}")
 
@@ -56,13 +73,12 @@ def dispatch(
     """Calls the function named `command` in the module of the task: `--task`, or `task_of`."""
     handlers = tasks.handlers(command)
     task = parsing.peek(argv, "task")
-    if _wants_help(argv):
-        print(_command(command).__doc__)
-        for name, handler in handlers.items():
-            if task == name or task not in handlers:
-                print(
-                    f"With --task={name}: {handler.__doc__}\n{parsing.describe(_groups(handler))}\n"
-                )
+    if _HELP & set(argv):
+        with contextlib.suppress(InputError):
+            task = task_of(argv) if task_of else task
+        described = {name: usage.Task(str(h.__doc__), _groups(h)) for name, h in handlers.items()}
+        only = task if task in handlers else None
+        print(usage.of_tasks(_command(command).__doc__, described, only))
         return
     task = task_of(argv) if task_of else task
     if task not in handlers:
@@ -70,18 +86,36 @@ def dispatch(
             f"--task={task} has no `{command}`" if task else "--task or --flagfile is required"
         )
         raise InputError(f"{problem}; the tasks are {', '.join(handlers)}")
-    call(handlers[task], argv, usage=f"{command} --task={task}")
+    call(handlers[task], argv, f"{command} --task={task}")
 
 
-def call(handler: Handler, argv: Sequence[str], usage: str) -> None:
+def call(handler: Handler, argv: Sequence[str], name: str) -> None:
     """Calls a handler with its settings, once its files are known to be in order."""
-    if _wants_help(argv):
-        print(f"{_command(usage).__doc__}\n{parsing.describe(_groups(handler))}")
+    if _HELP & set(argv):
+        print(usage.of_command(_command(name).__doc__, _groups(handler)))
         return
-    groups = parsing.parse(argv, _groups(handler), usage)
+    groups = parsing.parse(argv, _groups(handler), name)
     _check_files(groups)
     if (result := handler(*groups)) is not None:
-        print(json.dumps(result, ensure_ascii=False))
+        print(json.dumps(result, ensure_ascii=False), flush=True)
+        if "report" in result:
+            print(_closing(result), file=sys.stderr)
+
+
+def _closing(result: Mapping[str, Any]) -> str:
+    """The last words of a run, for a person. A program reads the JSON."""
+    figures = (
+        form.format(result[name])
+        for name, form in _HEADLINES.items()
+        if isinstance(result.get(name), int | float)
+    )
+    state = "done" if result.get("finished", True) else "out of time (the same command goes on)"
+    return f"{state}: {', '.join(figures)}\nreport: {result['report']}"
+
+
+def _versions() -> str:
+    ours, jax = map(importlib.metadata.version, ("slotmix", "jax"))
+    return f"slotmix {ours} (JAX {jax}, Python {sys.version.split()[0]})"
 
 
 def _interrupt(number: int, _frame: object) -> None:
@@ -90,10 +124,6 @@ def _interrupt(number: int, _frame: object) -> None:
 
 def _command(name: str) -> Any:
     return importlib.import_module(f"slotmix_launch.{name}")
-
-
-def _wants_help(argv: Sequence[str]) -> bool:
-    return bool({"--help", "-h", "--helpfull", "--helpshort"} & set(argv))
 
 
 def _groups(handler: Handler) -> list[type[Settings]]:

@@ -52,15 +52,16 @@ def dump(task: str, groups: Iterable[Settings]) -> str:
     for group in groups:
         for field, value in group.items():
             if field.name not in ("workdir", "max_minutes") and value is not None:
-                text = _text(field, value)
+                text = spell(field, value)
                 lines.append(f"--{field.name}={shlex.quote(text) if text else ''}")
     return "\n".join(lines) + "\n"
 
 
-def _text(field: Field, value: Any) -> str:
+def spell(field: Field, value: Any) -> str:
+    """A value as a flag gives it."""
     if field.repeated:
         row = io.StringIO()
-        csv.writer(row).writerow(_text(field._replace(repeated=False), item) for item in value)
+        csv.writer(row).writerow(spell(field._replace(repeated=False), item) for item in value)
         return row.getvalue().removesuffix("\r\n")
     if field.about.reads and os.path.exists(value):
         return str(Path(value).absolute())  # A link stays, since its name gives the format.

@@ -3,7 +3,6 @@
 import csv
 import difflib
 import os
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +44,7 @@ def parse(argv: Sequence[str], groups: Sequence[type[Settings]], usage: str) -> 
         _, *stray = values(["", *argv])
     except flags.UnrecognizedFlagError as error:
         close = difflib.get_close_matches(error.flagname, fields, 1, cutoff=0.7)
-        hint = f"did you mean --{close[0]}?" if close else "see --help"
+        hint = f"did you mean --{close[0]}?" if close else f"see `slotmix {usage} --help`"
         raise InputError(f"--{error.flagname} is not a flag of `{usage}`; {hint}") from None
     except flags.Error as error:
         raise InputError(" ".join(str(error).split())) from None
@@ -53,20 +52,6 @@ def parse(argv: Sequence[str], groups: Sequence[type[Settings]], usage: str) -> 
         raise InputError(f"unexpected argument {stray[0]!r}: write each flag as --name=value")
     given = {name: _value(field, values[name].value) for name, field in fields.items()}
     return [group(**{f.name: given[f.name] for f in group.fields()}) for group in groups]
-
-
-def describe(groups: Sequence[type[Settings]]) -> str:
-    """The help of each flag, with its default."""
-    lines = []
-    for field in (field for group in groups for field in group.fields()):
-        default = field.default
-        if isinstance(default, tuple):
-            default = ",".join(map(str, default))
-        shown = {REQUIRED: " (required)", None: "", "": ""}.get(default, f"={default}")
-        choices = f" One of {', '.join(field.about.choices)}." if field.about.choices else ""
-        wrapped = textwrap.indent(textwrap.fill(field.about.help + choices, 90), 6 * " ")
-        lines.append(f"  --{field.name}{shown}\n{wrapped}")
-    return "\n".join(lines)
 
 
 def _value(field: Field, text: str | bool | None) -> Any:

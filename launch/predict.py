@@ -1,6 +1,7 @@
 """Tags or translates new text with a trained model, which knows its own task.
 
 slotmix predict --model=runs/slots --input=new.txt --output=new.conll
+slotmix predict --model=runs/ende --input=test.en --output=test.out
 """
 
 from collections.abc import Sequence

@@ -8,7 +8,7 @@ import math
 import numbers
 import os
 import typing
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
@@ -21,7 +21,7 @@ class About(NamedTuple):
     """What a setting means and which values it takes; see `setting`."""
 
     help: str
-    choices: Sequence[str] | None = None
+    choices: tuple[str, ...] | None = None
     at_least: float | None = None
     above: float | None = None
     at_most: float | None = None

@@ -139,12 +139,15 @@ def test_settings_from_python_are_checked_and_fit_for_json():
 
 
 @pytest.mark.parametrize("path", sorted(flagfiles.BUNDLED.glob("*.flags")), ids=lambda p: p.stem)
-def test_a_bundled_flagfile_parses_and_only_a_demo_names_data(path, tmp_path):
-    argv = list(flagfiles.expand([f"--flagfile={path.stem}"]))
-    assert (parsing.peek(argv, "train") is not None) == ("demo" in path.stem)
+def test_a_bundled_flagfile_opens_with_a_command_that_parses(path, tmp_path):
+    opening = path.read_text("utf-8").replace("\\\n#", "").splitlines()[0].split()
+    assert opening[:4] == ["#", "slotmix", "train", f"--flagfile={path.stem}"]
+    own = list(flagfiles.expand([f"--flagfile={path.stem}"]))
+    assert (parsing.peek(own, "train") is not None) == ("demo" in path.stem)
+    argv = list(flagfiles.expand(opening[3:]))
     task = parsing.peek(argv, "task")
     *groups, _ = typing.get_type_hints(tasks.handlers("train")[task]).values()
-    settings = parsing.parse([*argv, "--train=a", "--workdir=b"], groups, "train")
+    settings = parsing.parse([*argv, "--workdir=b"], groups, "train")
     (tmp_path / "run.flags").write_text(flagfiles.dump(task, settings))
     again = flagfiles.expand([f"--flagfile={tmp_path / 'run.flags'}", "--workdir=b"])
     assert parsing.parse(list(again), groups, "train") == settings
