@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 demo: $(VENV)/.installed
 	$(BIN)/python launch/train.py --flagfile=slots_demo --workdir=runs/slots_demo
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	mkdir -p build/typing && ln -sfn ../../launch build/typing/slotmix_launch
 	MYPYPATH=build/typing $(BIN)/mypy -p slotmix -p slot_induction -p mixseq -p slotmix_launch
+
+wheel: $(VENV)/.installed
+	$(BIN)/python .ci/check_wheel.py
 
 $(VENV)/.installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
