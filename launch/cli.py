@@ -10,11 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from slotmix import corpora, storage
+from slotmix import corpora, hosts, remote, storage
 from slotmix.errors import InputError
 from slotmix.run import FILES
 from slotmix.settings import Settings
-from slotmix_launch import compilation, flagfiles, parsing, tasks, usage
+from slotmix_launch import compilation, flagfiles, jobs, parsing, tasks, usage
 
 COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "convert")
 
@@ -95,8 +95,10 @@ def call(handler: Handler, argv: Sequence[str], name: str) -> None:
         print(usage.of_command(_command(name).__doc__, _groups(handler)))
         return
     groups = parsing.parse(argv, _groups(handler), name)
-    _check_files(groups)
-    if (result := handler(*groups)) is not None:
+    with jobs.joined(groups):
+        _check_files(groups)
+        result = handler(*groups)
+    if result is not None and hosts.index() == 0:
         print(json.dumps(result, ensure_ascii=False), flush=True)
         if "report" in result:
             print(_closing(result), file=sys.stderr)
@@ -142,12 +144,12 @@ def _check_files(groups: Sequence[Settings]) -> None:
         _place(part): field.name
         for field, path in paths
         if field.about.reads
-        for part in _parts(corpora.locate(path))
+        for part in [Path(path), *_parts(corpora.locate(path))]
     }
     for field, path in paths:
         if field.about.writes:
             output = Path(path).expanduser()
-            if output.name in FILES and (output.parent / storage.MODEL_FILE).exists():
+            if output.name in FILES and remote.exists(output.parent / storage.MODEL_FILE):
                 raise InputError(
                     f"--{field.name}={path} belongs to the model there; choose another file"
                 )

@@ -3,12 +3,14 @@
 import contextlib
 import dataclasses
 import hashlib
+import logging
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from slotmix import corpora, storage
+from slotmix import corpora, hosts, remote, storage
 from slotmix.errors import InputError
 from slotmix.run import CHECKPOINT_SECONDS, FILES, Run
 from slotmix.settings import REQUIRED, Settings, setting
@@ -18,7 +20,9 @@ from slotmix_launch import flagfiles
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Job(Settings):
     workdir: str = setting(
-        REQUIRED, "The folder for the run. The same command resumes it.", may_change=True
+        REQUIRED,
+        "The folder or gs:// URL for the run. The same command resumes it.",
+        may_change=True,
     )
     max_minutes: float | None = setting(
         None, "Stop after this long, leaving a usable model.", above=0, may_change=True
@@ -26,6 +30,29 @@ class Job(Settings):
     checkpoint_seconds: float = setting(
         CHECKPOINT_SECONDS, "The least time between checkpoints.", at_least=0, may_change=True
     )
+    coordinator: str | None = setting(
+        None,
+        "To train on several hosts: address:port of host 0, or what started them all, which is "
+        f"one of {', '.join(hosts.SCHEDULERS)}.",
+        may_change=True,
+    )
+    hosts: int | None = setting(
+        None, "How many processes join at --coordinator's address.", at_least=1, may_change=True
+    )
+    host: int | None = setting(None, "Which of them this is, from 0.", at_least=0, may_change=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.coordinator is None and (self.hosts, self.host) != (None, None):
+            raise InputError("--hosts and --host need --coordinator, the address:port of host 0")
+        if self.coordinator not in (None, *hosts.SCHEDULERS):
+            if not re.fullmatch(r".+:\d+", str(self.coordinator)):
+                raise InputError(
+                    f"--coordinator={self.coordinator}: must be address:port, or one of "
+                    + ", ".join(hosts.SCHEDULERS)
+                )
+            if self.hosts is None or self.host not in range(self.hosts):
+                raise InputError("--coordinator needs --hosts=N, and a --host from 0 to N - 1")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -43,38 +70,60 @@ class Evaluation(Settings):
 
 
 @contextlib.contextmanager
+def joined(groups: Iterable[Settings]) -> Iterator[None]:
+    """Runs a command with the other hosts, if its flags name any."""
+    for job in groups:
+        if isinstance(job, Job) and job.coordinator:
+            hosts.join(job.coordinator, job.hosts, job.host)
+    if hosts.index():
+        logging.getLogger("slotmix").setLevel(logging.ERROR)
+    with hosts.together():
+        yield
+
+
+@contextlib.contextmanager
 def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     """Holds the workdir for a run of these settings and files, and writes its flagfile there."""
-    workdir = Path(job.workdir).expanduser()
-    written = {(workdir / name).resolve() for name in (".", *FILES)}
+    written = {_absolute(Path(job.workdir, name)) for name in (".", *FILES)}
     identity: dict[str, Any] = {"task": task}
+    flags: dict[str, Any] = {"--task": task}
     for field, value in (item for group in groups for item in group.items()):
         if field.about.reads and value:
-            paths = [corpora.locate(name) for name in (value if field.repeated else [value])]
-            if written & {path.resolve() for path in paths}:
+            names = value if field.repeated else [value]
+            if written & set(map(_absolute, names)):
                 raise InputError(
                     f"--{field.name} is the workdir, or a file that a run writes there; choose "
                     "another --workdir"
                 )
-            value = f"(contents {_digest(paths)})"
+            value = f"(contents {_digest(map(corpora.locate, names))})"
+        flags[f"--{field.name}"] = value
         if not field.about.may_change:
             identity[field.name] = value
+    hosts.require_same(flags, "give every host the same flags and files")
     timing = {"max_minutes": job.max_minutes, "checkpoint_seconds": job.checkpoint_seconds}
-    with Run.open(workdir, identity, progress=True, **timing) as run:
-        storage.write_text(workdir / "run.flags", flagfiles.dump(task, groups))
+    with Run.open(job.workdir, identity, progress=True, **timing) as run:
+        if run.folder:
+            storage.write_text(run.folder / "run.flags", flagfiles.dump(task, groups))
         yield run
 
 
 def summary(job: Job, result: Mapping[str, Any]) -> dict[str, Any]:
     """What `train` prints: the scalars of its result, and where its report is."""
     scalars = {name: value for name, value in result.items() if not isinstance(value, list | dict)}
-    return {**scalars, "report": str(Path(job.workdir, "report.html"))}
+    report = Path(job.workdir, "report.html")
+    return {**scalars, "report": remote.url_of(report) or str(report)}
 
 
-def _digest(paths: list[Path]) -> str:
+def _absolute(name: storage.PathLike) -> str:
+    return remote.url_of(name) or str(Path(name).expanduser().resolve())
+
+
+def _digest(paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for path in paths:
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        # The tags and intents that are read with a seq.in count too.
+        files = [path.with_name(path.name.replace("seq.in", n)) for n in ("seq.out", "label")]
+        for file in sorted(path.iterdir() if path.is_dir() else {path, *files}):
             if file.is_file():
                 with file.open("rb") as contents:
                     digest.update(hashlib.file_digest(contents, "sha256").digest())

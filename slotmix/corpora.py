@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from slotmix import caches
+from slotmix import caches, remote
 from slotmix.errors import InputError
 from slotmix.storage import PathLike
 
@@ -49,7 +49,12 @@ CORPORA = {
 
 
 def locate(name: PathLike) -> Path:
-    """The file or folder meant by a path, `sample:NAME`, or `corpus:NAME`, which downloads once."""
+    """The local file or folder meant by a path, a URL, `sample:NAME` or `corpus:NAME`."""
+    if url := remote.url_of(name):
+        folder, _, file = url.rpartition("/")  # A seq.in is read with the files beside it.
+        if not ("seq.in" in file and (path := remote.fetch(folder) / file).exists()):
+            path = remote.fetch(url)
+        return path
     kind, colon, rest = str(name).partition(":")
     if colon and kind == "corpus":
         return _download(rest)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from slotmix import hosts
 from slotmix.errors import InputError
 
 Item = TypeVar("Item")
@@ -35,7 +36,15 @@ class Cache:
     def through(
         self, compute: Callable[[list[Item]], list[bytes]], items: Sequence[Item], model: object
     ) -> list[bytes]:
-        """`compute(items)`, run only on those not yet held for this `model`. Both must be JSON."""
+        """`compute(items)`, run only on those not yet held for this `model`. Both must be JSON.
+
+        Several hosts take a share each, so that all get the same bytes whatever their caches hold.
+        """
+        return hosts.spread(lambda share: self._through(compute, share, model), items)
+
+    def _through(
+        self, compute: Callable[[list[Item]], list[bytes]], items: Sequence[Item], model: object
+    ) -> list[bytes]:
         keys = [hashlib.sha256(json.dumps([model, item]).encode()).digest() for item in items]
         held = self.get(keys)
         if missing := {key: item for key, item in zip(keys, items) if key not in held}:

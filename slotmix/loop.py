@@ -2,10 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
+import logging
 import signal
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -13,7 +16,7 @@ import jax
 import numpy as np
 import tqdm
 
-from slotmix import devices, trees
+from slotmix import devices, hosts, trees
 from slotmix.errors import InputError
 from slotmix.run import Run
 
@@ -43,7 +46,9 @@ def bind(function: Callable[..., Any], *arrays: Any, **options: Any) -> Step:
     return Step(arrays, function, tuple(options.items()))
 
 
-_apply = jax.jit(Step.__call__, donate_argnums=1)
+@functools.partial(jax.jit, donate_argnums=1)
+def _apply(step: Step, state: State, batch: Any) -> tuple[State, Metrics]:
+    return devices.whole(step(state, devices.split(batch)))
 
 
 def fit(
@@ -64,13 +69,14 @@ def fit(
       step: its metrics are scalars and include `loss`.
       state: a pytree of arrays, and all that resuming needs. Fold keys from a step count in it.
       batches: given a step number, yields the batches from there on, as pytrees of NumPy arrays.
-        The first axis is split among the devices.
+        The first axis is split among the devices. Each host makes the same, whole batches.
       steps: how many to take; fewer if the batches run out.
       run: for checkpoints, metrics and the time limit, which stops the loop and sets `cut_short`.
       stage: the name of the checkpoint and of the metrics.
       log_every: steps to a row of mean metrics. A row also has `step` and the total `seconds`.
       review: host work such as scoring a dev set. Takes the state and the step number; returns the
-        state and metrics to log. A true metric named `stop` ends the stage.
+        state and metrics to log. A true metric named `stop` ends the stage. It runs on every host,
+        and the first one's metrics count.
       review_every: steps between reviews. The last step is reviewed too.
 
     Raises:
@@ -81,9 +87,10 @@ def fit(
     if saved := run.restore(stage):
         state, at = trees.unflatten(saved[0], like=state), _Position(**saved[1]["at"])
     if at.finished:
-        return devices.replicate(state)
-    keeper = _Keeper(run, stage, state, at)
-    step, state = devices.replicate(step), devices.replicate(trees.to_host(state))
+        return devices.replicate(state, local=True)
+    arrays = hosts.once(lambda: trees.flatten(trees.to_host(state)))
+    keeper = _Keeper(run, stage, arrays, at)
+    step, state = devices.replicate((step, trees.to_host(trees.unflatten(arrays, like=state))))
     pending: list[Metrics] = []
     bar = tqdm.tqdm(
         desc=stage, total=steps, initial=at.step, disable=None if run.progress else True
@@ -91,16 +98,18 @@ def fit(
 
     with bar, _caught_signals() as signals:
         began = time.monotonic() - at.seconds
-        upcoming = itertools.islice(batches(at.step), max(steps - at.step, 0))
+        upcoming = itertools.islice(_checked(batches(at.step), stage), max(steps - at.step, 0))
         for batch, following in itertools.pairwise(itertools.chain(upcoming, [None])):
-            state, metrics = _apply(step, state, devices.shard(batch))
+            batch = devices.shard(batch)
+            # Hosts confer just before each step, so that none waits in it for one that has failed.
+            pausing = hosts.anywhere(lambda: bool(signals) or run.out_of_time)
+            state, metrics = _apply(step, state, batch)
             if pending:  # Stay one step ahead of the device, so that a signal is seen in time.
                 jax.block_until_ready(pending[-1])
             pending.append(metrics)
             bar.update()
             count, last = at.step + len(pending), following is None
             reviewing = review is not None and (last or count % (review_every or steps) == 0)
-            pausing = bool(signals) or run.out_of_time
             if not (count % log_every == 0 or last or reviewing or pausing):
                 continue
 
@@ -109,19 +118,42 @@ def fit(
             if not np.isfinite(row["loss"]):
                 raise keeper.diverged(count)
             if review is not None and reviewing:
-                state, scores = review(state, count)
-                state, row = devices.replicate(state), row | dict(scores)
+                state, scores = review(devices.replicate(state, local=True), count)
+                state, row = devices.replicate(state), row | hosts.once(dict(scores).copy)
             stop = bool(row.pop("stop", False))
             at = _Position(count, time.monotonic() - began, finished=last or stop)
             run.log(stage, {"step": at.step, "seconds": round(at.seconds, 3), **row})
             bar.set_postfix(loss=f"{row['loss']:.4g}", refresh=False)
-            keeper.offer(state, at, must_save=at.finished or pausing)
+            if hosts.index() == 0:
+                keeper.offer(state, at, must_save=at.finished or pausing)
             if at.finished or pausing:
                 run.cut_short |= not at.finished
                 break
-    if signals:
-        raise KeyboardInterrupt(signals[0])
-    return state
+    if numbers := sum(hosts.gather(signals), []):
+        raise KeyboardInterrupt(numbers[0])
+    return devices.replicate(state, local=True)
+
+
+def _checked(batches: Iterable[Any], stage: str) -> Iterator[Any]:
+    """Passes batches on, after a look at whether the first suits the hosts and the devices."""
+    batches, count = iter(batches), devices.mesh().size
+    for batch in itertools.islice(batches, 1):
+        leaves = jax.tree.leaves(batch)
+        if hosts.count() > 1:
+            digest = zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in leaves))
+            remedy = "the hosts must be machines of one kind, with the same libraries"
+            hosts.require_same({"the stage": stage, "the checksum of a batch": digest}, remedy)
+        rows = max((len(leaf) for leaf in leaves if np.ndim(leaf)), default=count)
+        if rows < count:
+            _note_idle(rows, count)
+        yield batch
+    yield from batches
+
+
+@functools.cache
+def _note_idle(rows: int, count: int) -> None:
+    note = logging.getLogger("slotmix").warning
+    note(f"a batch has work for only {rows} of the {count} devices; a larger one would use more")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,9 +169,9 @@ class _Keeper:
     A copy is known to be good only once the steps after it have had a finite loss.
     """
 
-    def __init__(self, run: Run, stage: str, state: Any, at: _Position) -> None:
+    def __init__(self, run: Run, stage: str, arrays: dict[str, Any], at: _Position) -> None:
         self._run, self._stage = run, stage
-        self._good = self._newest = trees.flatten(trees.to_host(state)), at
+        self._good = self._newest = arrays, at
         self._next_copy, self._next_save = 0.0, time.monotonic() + run.checkpoint_seconds
 
     def offer(self, state: Any, at: _Position, must_save: bool) -> None:

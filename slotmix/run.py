@@ -3,14 +3,16 @@
 import contextlib
 import json
 import math
+import re
+import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from slotmix import storage
+from slotmix import hosts, remote, storage
 from slotmix.errors import InputError
 
 Row = dict[str, Any]
@@ -31,6 +33,7 @@ class Run:
     """Where a job keeps its progress. `Run()` keeps it in memory; `Run.open` in a folder.
 
     A job has stages, each trained by one call of `slotmix.loop.fit` and saved under its name.
+    Of several hosts, only the first has a `folder`. It tells the others what it restores.
     """
 
     def __init__(
@@ -40,12 +43,15 @@ class Run:
         progress: bool = False,
         checkpoint_seconds: float = CHECKPOINT_SECONDS,
     ) -> None:
-        self.folder = None if folder is None else Path(folder).expanduser()
+        if folder is not None and remote.url_of(folder):
+            raise InputError(f"{folder}: a workdir at a URL needs `with Run.open(...)`")
+        self.folder = None if folder is None or hosts.index() else Path(folder).expanduser()
         self.checkpoint_seconds = checkpoint_seconds
-        self.progress = progress
+        self.progress = progress and not hosts.index()
         self.history: dict[str, list[Row]] = {}
         self.cut_short = False  # Whether the time limit stopped a stage before its end.
         self._deadline = time.monotonic() + (math.inf if max_minutes is None else 60 * max_minutes)
+        self._mirror: remote.Mirror | None = None
 
     @classmethod
     @contextlib.contextmanager
@@ -55,22 +61,31 @@ class Run:
         """Holds a folder for one job, which `identity` describes by its settings and inputs.
 
         Refuses a folder that another process holds, or that holds the work of another job.
+        For a URL, the run's `folder` is a local copy, uploaded at each checkpoint and at the end.
         """
-        folder = Path(folder).expanduser()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"{folder}: another process is running in this workdir") from None
-        except OSError as error:
-            raise InputError(f"{folder}: cannot be a workdir: {error.strerror}") from error
-        with lock:
-            _claim(folder, json.loads(json.dumps(identity)))
-            yield cls(folder, **options)
+        identity = json.loads(json.dumps(identity))
+        with hosts.together(), contextlib.ExitStack() as stack:
+            if hosts.index():
+                run = cls(**options)
+            elif url := remote.url_of(folder):
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slotmix-")))
+                run = cls(copy, **options)
+                run._mirror = _claim_mirror(url, copy, identity)
+            else:
+                folder = Path(folder).expanduser()
+                stack.enter_context(_lock(folder))
+                paths = [*(folder / name for name in FILES), *folder.glob("checkpoints/*")]
+                names = [path.relative_to(folder).as_posix() for path in paths if path.exists()]
+                _claim(str(folder), folder, names, identity)
+                run = cls(folder, **options)
+            run._upload()
+            yield run
+            run._upload()
 
     @property
     def out_of_time(self) -> bool:
-        return time.monotonic() >= self._deadline
+        """By the clock of any host. They must all ask, and all get the same answer."""
+        return hosts.anywhere(lambda: time.monotonic() >= self._deadline)
 
     def log(self, stage: str, row: Row) -> None:
         self.history.setdefault(stage, []).append(row)
@@ -89,20 +104,31 @@ class Run:
         if self.folder:
             about = {**about, "history": self.history.get(stage, [])}
             storage.write_arrays(_checkpoint(self.folder, stage), arrays, about)
+            self._upload()
 
     def restore(self, stage: str) -> tuple[storage.Arrays, dict[str, Any]] | None:
         """Returns what `save` last wrote, if anything, and rewinds the metrics to that moment."""
-        saved = None
-        if self.folder and _checkpoint(self.folder, stage).exists():
-            saved = storage.read_arrays(_checkpoint(self.folder, stage))
+        path = self.folder and _checkpoint(self.folder, stage)
+        saved: Any = hosts.once(
+            lambda: [*storage.read_arrays(path)] if path and path.exists() else []
+        )
         self.history[stage] = saved[1]["history"] if saved else []
         self._write_metrics()
-        return saved
+        return tuple(saved) or None
 
     def discard(self, stage: str) -> None:
         """Deletes a checkpoint that a later one has made needless."""
         if self.folder:
             _checkpoint(self.folder, stage).unlink(missing_ok=True)
+
+    def keep(self, result: Any) -> None:
+        """Saves a job's result in the folder, on the host that has one."""
+        if self.folder:
+            result.save(self.folder)
+
+    def _upload(self) -> None:
+        if self._mirror:  # Wherever it is cut off, the folder is this run's and claims no more.
+            self._mirror.push(first="run.json", last="result.json")
 
     def _write_metrics(self) -> None:
         if self.folder:
@@ -118,13 +144,37 @@ def _line(stage: str, row: Row) -> str:
     return json.dumps({"stage": stage, **row}) + "\n"
 
 
-def _claim(folder: Path, identity: dict[str, Any]) -> None:
-    work = [name for name in _RESULTS if (folder / name).exists()]
-    work += [f"checkpoints/{path.name}" for path in folder.glob("checkpoints/[!.]*")]
-    held = _identity(folder)
-    if held is None and (found := work + [name for name in _RECORDS if (folder / name).exists()]):
+def _lock(folder: Path) -> contextlib.AbstractContextManager[Any]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{folder}: another process is running in this workdir") from None
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be a workdir: {error.strerror}") from error
+
+
+def _claim_mirror(url: str, copy: Path, identity: dict[str, Any]) -> remote.Mirror:
+    mirror = remote.Mirror(url, copy)
+    names = mirror.names()
+    mirror.pull({"run.json"} & set(names))
+    _claim(url, copy, names, identity)
+    mirror.take()
+    mirror.pull(set(_ours(mirror.names())) - {"run.json"})
+    return mirror
+
+
+def _ours(names: Iterable[str]) -> list[str]:
+    return sorted(name for name in names if name in FILES or re.match(r"checkpoints/[^.]", name))
+
+
+def _claim(place: str, folder: Path, names: Iterable[str], identity: dict[str, Any]) -> None:
+    """Takes a workdir that has files of these names, and whose run.json, if any, is in `folder`."""
+    found, held = _ours(names), _identity(folder)
+    work = [name for name in found if name not in _RECORDS]
+    if held is None and found:
         raise InputError(
-            f"{folder}: already holds {found[0]}, which a run could overwrite; choose another "
+            f"{place}: already holds {found[0]}, which a run could overwrite; choose another "
             "--workdir"
         )
     if held is None or not work:  # A run that failed before it saved anything is not protected.
@@ -135,7 +185,7 @@ def _claim(folder: Path, identity: dict[str, Any]) -> None:
     for name, value in identity.items():
         if name in held and held[name] != value:
             raise InputError(
-                f"{folder}: holds another run, with --{name}={_as_flag(held[name])} where this has "
+                f"{place}: holds another run, with --{name}={_as_flag(held[name])} where this has "
                 f"--{name}={_as_flag(value)}; choose another --workdir"
             )
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from slotmix import remote
 from slotmix.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -26,6 +28,11 @@ _ABOUT = "about.json"
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path that takes the place of `path` only once it is fully written."""
+    if url := remote.url_of(path):
+        with tempfile.TemporaryDirectory(prefix="slotmix-") as folder:
+            yield (scratch := Path(folder, Path(path).name))
+            remote.put(scratch, url)
+        return
     path = Path(path).expanduser()
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which cannot be replaced.
         scratch = path

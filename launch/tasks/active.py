@@ -18,5 +18,5 @@ def train(
     pool, held_out = files.read(reading)
     with jobs.open_run("active", job, files, reading, settings) as run:
         result = tagging.simulate(pool, settings, **held_out, run=run)
-        result.save(run.folder or job.workdir)
+        run.keep(result)
     return jobs.summary(job, result.summary)

@@ -23,7 +23,7 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: GloveSettings
     lines = [line for path in files.train for line in _lines(path, reading)]
     with jobs.open_run("glove", job, files, reading, settings) as run:
         result = slot_induction.train_glove(lines, settings, run=run)
-        result.save(run.folder or job.workdir)
+        run.keep(result)
     return jobs.summary(job, result.summary)
 
 

@@ -53,7 +53,7 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings)
         result = slot_induction.induce(
             sentences, settings, seeds=seeds, vectors=files.vectors, run=run
         )
-        result.save(run.folder or job.workdir)
+        run.keep(result)
     top = [slot.name for slot in result.slots[:8]]
     return {"top_slots": top, **jobs.summary(job, result.summary)}
 

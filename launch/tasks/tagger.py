@@ -50,7 +50,7 @@ def train(
     labelled, held_out = files.read(reading)
     with jobs.open_run("tagger", job, files, reading, settings) as run:
         result = tagging.train(labelled, settings, **held_out, run=run)
-        result.save(run.folder or job.workdir)
+        run.keep(result)
     return jobs.summary(job, result.summary)
 
 

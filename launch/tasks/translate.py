@@ -66,7 +66,7 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: Training) -> 
     pairs, dev, test = (_read(files, name, reading).kept() for name in ("train", "dev", "test"))
     with jobs.open_run("translate", job, files, reading, settings) as run:
         result = translation.train(pairs, dev, test, settings, run=run)
-        result.save(run.folder or job.workdir)
+        run.keep(result)
     return jobs.summary(job, result.summary)
 
 

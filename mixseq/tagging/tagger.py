@@ -82,7 +82,7 @@ class Tagger:
         places = layers.places_per_batch()
         for rows in batching.pack(windows.lengths, [network_lib.ROW_LENGTH], places):
             index, owned = rows.indices(windows.starts), windows.owns(*rows)
-            inputs = devices.shard((states.values[index], rows.segments))
+            inputs = devices.shard((states.values[index], rows.segments), local=True)
             for out, computed in zip((logits, hidden), _apply(network, self._on_device, *inputs)):
                 out[index[owned]] = np.asarray(computed)[owned]
         logits = logits[states.word_starts, : 2 * len(self.labels) + 1]
@@ -125,7 +125,7 @@ class Tagger:
 
     @functools.cached_property
     def _on_device(self) -> network_lib.Variables:
-        return devices.replicate(self.variables)
+        return devices.replicate(self.variables, local=True)
 
 
 def build_network(

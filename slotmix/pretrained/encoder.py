@@ -40,7 +40,8 @@ class Encoder:
             self._params[layer] = devices.replicate(
                 bert.load_layer(self.checkpoint, self.config, layer)
                 if layer
-                else bert.load_embeddings(self.checkpoint, self.config)
+                else bert.load_embeddings(self.checkpoint, self.config),
+                local=True,
             )
         return self._params[layer]
 
@@ -109,7 +110,7 @@ class Encoder:
         return layer % (depth + 1)
 
     def _run(self, ids: np.ndarray, rows: batching.Packed, layers: list[int]) -> list[jax.Array]:
-        ids, rows = devices.shard((ids, rows))
+        ids, rows = devices.shard((ids, rows), local=True)
         # One layer is compiled and then called for each, which keeps a cold start short.
         states = [apply(bert.Embeddings(self.config), self.params(0), ids, rows.positions)]
         for layer in range(1, max(layers) + 1):

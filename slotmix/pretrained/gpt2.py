@@ -121,7 +121,7 @@ class LanguageModel:
     def _surprises(
         self, ids: np.ndarray, following: np.ndarray, rows: batching.Packed
     ) -> jax.Array:
-        ids, following, rows = devices.shard((ids, following, rows))
+        ids, following, rows = devices.shard((ids, following, rows), local=True)
         ends, blocks = self._params
         states = layers.apply(Ends(self.config), ends, ids, rows.positions, method="embed")
         for block in blocks:
@@ -138,7 +138,7 @@ class LanguageModel:
             for number in range(self.config.depth)
         ]
         ends = load(layers.shapes_of(Ends(self.config).init, ids), _ENDS_NAMES)
-        return devices.replicate((ends, blocks))
+        return devices.replicate((ends, blocks), local=True)
 
 
 def load_language_model(name: PathLike) -> LanguageModel:
