@@ -106,11 +106,12 @@ def call(handler: Handler, argv: Sequence[str], name: str) -> None:
 
 def _closing(result: Mapping[str, Any]) -> str:
     """The last words of a run, for a person. A program reads the JSON."""
-    figures = (
-        form.format(result[name])
+    counted = {name: len(v) if isinstance(v, list) else v for name, v in result.items()}
+    figures = [
+        form.format(counted[name])
         for name, form in _HEADLINES.items()
-        if isinstance(result.get(name), int | float)
-    )
+        if isinstance(counted.get(name), int | float)
+    ]
     state = "done" if result.get("finished", True) else "out of time (the same command goes on)"
     return f"{state}: {', '.join(figures)}\nreport: {result['report']}"
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from slotmix import corpora, hosts, remote, storage
+from slotmix import corpora, hosts, remote, storage, tensorboard
 from slotmix.errors import InputError
 from slotmix.run import CHECKPOINT_SECONDS, FILES, Run
 from slotmix.settings import REQUIRED, Settings, setting
@@ -29,6 +29,9 @@ class Job(Settings):
     )
     checkpoint_seconds: float = setting(
         CHECKPOINT_SECONDS, "The least time between checkpoints.", at_least=0, may_change=True
+    )
+    tensorboard: bool = setting(
+        False, "Write the metrics for TensorBoard too. Needs that extra.", may_change=True
     )
     coordinator: str | None = setting(
         None,
@@ -104,7 +107,8 @@ def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     with Run.open(job.workdir, identity, progress=True, **timing) as run:
         if run.folder:
             storage.write_text(run.folder / "run.flags", flagfiles.dump(task, groups))
-        yield run
+        with tensorboard.watching(run) if job.tensorboard else contextlib.nullcontext():
+            yield run
 
 
 def summary(job: Job, result: Mapping[str, Any]) -> dict[str, Any]:

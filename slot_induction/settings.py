@@ -18,6 +18,7 @@ class GloveSettings(Settings):
     window: int = setting(10, "Words counted on each side, within a line.", at_least=1, at_most=100)
     min_count: int = setting(5, "Rarer words are left out.", at_least=1)
     lowercase: bool = setting(False, "Fold upper case into lower.")
+    chinese_words: bool = setting(False, "Cut Chinese into words. Needs the `chinese` extra.")
     x_max: float = setting(10.0, "The count from which a cell has full weight.", above=0)
     epochs: int = setting(15, "Passes over the non-zero cells.", at_least=1)
     learning_rate: float = setting(0.2, "AdaGrad's step size.", above=0)

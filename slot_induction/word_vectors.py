@@ -11,7 +11,7 @@ import numpy as np
 
 from slot_induction import cooccurrence, glove, spectral
 from slot_induction.settings import GloveSettings
-from slotmix import formats, report, storage
+from slotmix import chinese, formats, report, storage
 from slotmix.errors import InputError
 from slotmix.run import Row, Run
 from slotmix.sentence import Utterance, as_sentences
@@ -98,7 +98,8 @@ def train_glove(
     if len(words) < 2 or not together.nnz:
         raise InputError(
             f"too little text: a line must hold two words that each occur {settings.min_count} "
-            "times; give more text, with spaces between its words, or lower --min_count"
+            "times; give more text, with spaces between its words or --chinese_words, or lower "
+            "--min_count"
         )
     parameters, cost = glove.train(together, settings, run)
     summary = {
@@ -113,8 +114,10 @@ def train_glove(
 
 def _words(line: Utterance, settings: GloveSettings) -> Sequence[str]:
     if not isinstance(line, str):
-        line = " ".join(as_sentences([line])[0].tokens)
-    return unicodedata.normalize("NFC", line.lower() if settings.lowercase else line).split()
+        sentence = as_sentences([line])[0]  # Its tokens in Chinese are single characters.
+        line = sentence.text if settings.chinese_words else " ".join(sentence.tokens)
+    line = unicodedata.normalize("NFC", line.lower() if settings.lowercase else line)
+    return chinese.words(line) if settings.chinese_words else line.split()
 
 
 def _number(

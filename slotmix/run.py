@@ -6,7 +6,7 @@ import math
 import re
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ class Run:
         self.checkpoint_seconds = checkpoint_seconds
         self.progress = progress and not hosts.index()
         self.history: dict[str, list[Row]] = {}
+        self.watchers: list[Callable[[dict[str, list[Row]]], None]] = []  # Told of each change.
         self.cut_short = False  # Whether the time limit stopped a stage before its end.
         self._deadline = time.monotonic() + (math.inf if max_minutes is None else 60 * max_minutes)
         self._mirror: remote.Mirror | None = None
@@ -89,6 +90,7 @@ class Run:
 
     def log(self, stage: str, row: Row) -> None:
         self.history.setdefault(stage, []).append(row)
+        self._tell_watchers()
         if stage != next(reversed(self.history)):  # Rows stay grouped by stage, as on resuming.
             self._write_metrics()
         elif self.folder:
@@ -113,6 +115,7 @@ class Run:
             lambda: [*storage.read_arrays(path)] if path and path.exists() else []
         )
         self.history[stage] = saved[1]["history"] if saved else []
+        self._tell_watchers()
         self._write_metrics()
         return tuple(saved) or None
 
@@ -129,6 +132,10 @@ class Run:
     def _upload(self) -> None:
         if self._mirror:  # Wherever it is cut off, the folder is this run's and claims no more.
             self._mirror.push(first="run.json", last="result.json")
+
+    def _tell_watchers(self) -> None:
+        for watcher in self.watchers:
+            watcher(self.history)
 
     def _write_metrics(self) -> None:
         if self.folder:
