@@ -10,7 +10,7 @@ from mixseq.tagging import policies, results, training
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.tagger import Beliefs, Tagger
-from slotmix import span_scores
+from slotmix import hosts, span_scores
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
@@ -81,7 +81,7 @@ def learn(
             except OutOfTime:
                 run.cut_short = True
                 break
-            ledger.buy([candidates[place] for place in chosen], annotate)
+            ledger.buy([candidates[place] for place in hosts.once(chosen.copy)], annotate)
 
         labelled, stage = ledger.labelled(), f"round_{number}"
         tagger, about = training.fit(labelled, settings, sentences, run=run, stage=stage)
@@ -144,10 +144,10 @@ def choose(
 
 def _beliefs(tagger: Tagger, sentences: Sequence[Sentence], run: Run) -> Beliefs:
     parts = []
-    for states in tagger.read(sentences, run.progress):
+    for beliefs in tagger.weigh(sentences, run.progress):
         if run.out_of_time:
             raise OutOfTime
-        parts.append(tagger.beliefs(states))
+        parts.append(beliefs)
     return Beliefs.join(parts)
 
 
@@ -195,11 +195,15 @@ class _Ledger:
 
     def buy(self, indices: list[int], annotate: Annotator) -> None:
         asked = [self._pool[index] for index in indices]
-        answers = as_sentences(annotate(list(asked)))
-        if [answer.words for answer in answers] != [sentence.words for sentence in asked]:
-            raise InputError("the annotator must give back the sentences it was given, in order")
-        tags_lib.require_labels([a for a in answers if a.spans is not None], "annotated")
-        self.purchases.append([(index, answer.spans) for index, answer in zip(indices, answers)])
+
+        def ask() -> list[Any]:
+            answers = as_sentences(annotate(list(asked)))
+            if [answer.words for answer in answers] != [sentence.words for sentence in asked]:
+                raise InputError("the annotator must give back the sentences it got, in order")
+            tags_lib.require_labels([a for a in answers if a.spans is not None], "annotated")
+            return [None if a.spans is None else list(map(list, a.spans)) for a in answers]
+
+        self.purchases.append(list(zip(indices, hosts.once(ask))))
         self._save()
 
     def record(self, tagger: Tagger, about: dict[str, Any], scores: dict[str, Any]) -> None:

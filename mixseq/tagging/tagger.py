@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
-import scipy.special
 import tqdm
 from flax import traverse_util
 
@@ -15,7 +14,7 @@ from mixseq.tagging import network as network_lib
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import Reader, States
-from slotmix import batching, devices, spans, storage, trees
+from slotmix import batching, devices, hosts, spans, storage, trees
 from slotmix.errors import InputError
 from slotmix.pretrained import layers
 from slotmix.sentence import Sentence, Utterance, as_sentences
@@ -57,22 +56,29 @@ class Tagger:
         sentences, names = as_sentences(utterances), tags_lib.names(self.labels)
         found = (
             spans.from_tags([names[tag] for tag in tags.tolist()])
-            for beliefs in map(self.beliefs, self.read(sentences, progress))
+            for beliefs in self.weigh(sentences, progress)
             for tags in batching.split(beliefs.tags, beliefs.lengths)
         )
         return [
             sentence.with_spans(spans) for sentence, spans in zip(sentences, found, strict=True)
         ]
 
-    def read(self, sentences: Sequence[Sentence], progress: bool = False) -> Iterator[States]:
-        """The frozen states of the sentences, some thousands of words at a time."""
-        parts = np.cumsum([len(sentence) + 2 for sentence in sentences]) // _WORDS_AT_ONCE
+    def weigh(self, sentences: Sequence[Sentence], progress: bool = False) -> Iterator[Beliefs]:
+        """The beliefs about the sentences, some thousands of words at a time on each host."""
+        ends = np.cumsum([len(sentence) + 2 for sentence in sentences])
+        parts = ends // (_WORDS_AT_ONCE * hosts.count())
         cuts = [*np.flatnonzero(np.diff(parts, prepend=-1)), len(sentences)]
         hide = None if progress else True
         with tqdm.tqdm(desc="tagging", total=len(sentences), disable=hide, delay=2) as bar:
             for first, end in zip(cuts, cuts[1:]):
-                yield self.reader([sentence.words for sentence in sentences[first:end]])
+                each = hosts.spread(self._of_each, [s.words for s in sentences[first:end]])
+                yield Beliefs(*map(np.concatenate, zip(*each)))
                 bar.update(end - first)
+
+    def _of_each(self, sentences: Sequence[Sequence[str]]) -> list[list[np.ndarray]]:
+        *of_words, lengths = self.beliefs(self.reader(sentences))
+        columns = *(batching.split(values, lengths) for values in of_words), lengths[:, None]
+        return list(map(list, zip(*columns)))
 
     def beliefs(self, states: States) -> Beliefs:
         network = build_network(self.reader, self.settings, self.labels)
@@ -86,7 +92,8 @@ class Tagger:
             for out, computed in zip((logits, hidden), _apply(network, self._on_device, *inputs)):
                 out[index[owned]] = np.asarray(computed)[owned]
         logits = logits[states.word_starts, : 2 * len(self.labels) + 1]
-        log_probs = scipy.special.log_softmax(logits, axis=1)
+        logits -= logits.max(1, keepdims=True)  # SciPy's log_softmax takes long to import.
+        log_probs = logits - np.log(np.exp(logits).sum(1, keepdims=True))
         return Beliefs(log_probs, hidden[states.word_starts], states.lengths)
 
     def pack(self) -> tuple[storage.Arrays, dict[str, Any]]:

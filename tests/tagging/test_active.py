@@ -66,7 +66,7 @@ def test_fault_the_sentences_bought_are_those_that_scored_highest(pool, settings
     first = tagging.simulate(pool, settings.replace(rounds=0))
 
     def doubt(sentence):
-        (states,) = first.tagger.read([sentence])
+        states = first.tagger.reader([sentence.words])
         return (1 - np.exp(first.tagger.beliefs(states).log_probs.max(1))).sum()
 
     unlabelled = {sentence for sentence in pool if sentence not in first.bought}
