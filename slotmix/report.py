@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from slotmix.run import Row
 
-COLOURS = ["#2563eb", "#dc2626", "#059669", "#d97706", "#7c3aed", "#0891b2", "#db2777", "#65a30d"]
+COLOURS = ["#2563eb", "#dc2626", "#047857", "#b45309", "#7c3aed", "#0e7490", "#be185d", "#4d7c0f"]
 _STYLE: Any = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.right": False,
@@ -79,6 +79,7 @@ def curves(series: Mapping[str, Sequence[Row]], x: str, y: str, title: str) -> C
             points = [(row[x], row[y]) for row in rows if y in row]
             drawn.axes.plot(*zip(*points), label=name, marker="o" if len(points) < 15 else "")
         drawn.axes.set(title=title, xlabel=x)
+        drawn.axes.locator_params("x", integer=True)
         drawn.axes.grid(alpha=0.2)
         if len(series) > 1:
             drawn.axes.legend()
