@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mixseq.tagging.generation import Generated, Generator
+from mixseq.tagging.learning import Batch
 from mixseq.tagging.mixing import Mixed
-from mixseq.tagging.network import ROW_LENGTH, Batch
+from mixseq.tagging.network import ROW_LENGTH
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import Reader, States
 from slotmix import batching

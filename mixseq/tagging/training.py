@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mixseq.tagging import network as network_lib
-from mixseq.tagging import showcase
+from mixseq.tagging import learning, showcase
 from mixseq.tagging.examples import Examples
 from mixseq.tagging.generation import Generator
+from mixseq.tagging.network import Network
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import Reader
 from mixseq.tagging.tagger import Tagger, build_network
@@ -62,11 +62,11 @@ def fit(
     rates = {"head": settings.learning_rate, "encoder": settings.encoder_learning_rate}
     # The head's decay is spread over a longer training, which would otherwise forget as it learns.
     decays = {"head": _HEAD_DECAY * min(1.0, _MIN_STEPS / steps), "encoder": _ENCODER_DECAY}
-    plan = network_lib.Plan(scaling, settings.seed, steps, rates, decays)
+    plan = learning.Plan(scaling, settings.seed, steps, rates, decays)
 
     state = loop.fit(
-        loop.bind(network_lib.train_step, plan, network=network),
-        network_lib.State(params, moments, np.int32(0)),
+        loop.bind(learning.train_step, plan, network=network),
+        learning.State(params, moments, np.int32(0)),
         examples.batches,
         steps=steps,
         run=run,
@@ -81,8 +81,8 @@ def fit(
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _initial(network: network_lib.Network, seed: int) -> tuple[Any, Any]:
+def _initial(network: Network, seed: int) -> tuple[Any, Any]:
     states = np.zeros((1, 1, len(network.layers.frozen) * network.encoder.width), np.float16)
     key = jax.random.key(seed, impl="rbg")  # XLA's own generator, which is less to compile.
     params = network.init(key, states, np.zeros((1, 1), np.int32))["params"]
-    return params, network_lib.ADAM.init(params)
+    return params, learning.ADAM.init(params)

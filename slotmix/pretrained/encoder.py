@@ -30,30 +30,21 @@ class Encoder:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.name = checkpoint, checkpoint.name
-        self.config = bert.Config.of(checkpoint)
-        self.pieces = WordPieces(checkpoint.read_json("tokenizer.json"))
+        self.config = bert.read_config(checkpoint)
+        self.pieces = WordPieces(checkpoint)
         self._params: dict[int, Params] = {}
 
     def params(self, layer: int) -> Params:
         """The weights of `bert.Embeddings` for layer 0, and of a `bert.Layer` above that."""
         if layer not in self._params:
-            self._params[layer] = devices.replicate(
-                bert.load_layer(self.checkpoint, self.config, layer)
-                if layer
-                else bert.load_embeddings(self.checkpoint, self.config),
-                local=True,
-            )
+            weights = bert.load_layer(self.checkpoint, self.config, layer)
+            self._params[layer] = devices.replicate(weights, local=True)
         return self._params[layer]
-
-    @property
-    def embedding_table(self) -> np.ndarray:
-        """`[vocabulary, width]`: the input vector of each piece, by its id."""
-        return np.asarray(self.params(0)["words"]["embedding"])
 
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
         """`[words, width]`: the mean input vector of each word's pieces, with no context."""
         pieces = self.pieces.of_sentences([words])
-        return pool(self.embedding_table[pieces.ids], pieces, "mean")
+        return pool(self._input_vectors(pieces.ids), pieces, "mean")
 
     def encode(
         self,
@@ -109,10 +100,13 @@ class Encoder:
             raise InputError(f"{self.name}: has no layer {layer}; its layers are 0 to {depth}")
         return layer % (depth + 1)
 
+    def _input_vectors(self, ids: np.ndarray) -> np.ndarray:
+        return bert.word_table(self.checkpoint, self.config)[ids].astype(np.float32, copy=False)
+
     def _run(self, ids: np.ndarray, rows: batching.Packed, layers: list[int]) -> list[jax.Array]:
-        ids, rows = devices.shard((ids, rows), local=True)
+        words, rows = devices.shard((self._input_vectors(ids), rows), local=True)
         # One layer is compiled and then called for each, which keeps a cold start short.
-        states = [apply(bert.Embeddings(self.config), self.params(0), ids, rows.positions)]
+        states = [apply(bert.Embeddings(self.config), self.params(0), words, rows.positions)]
         for layer in range(1, max(layers) + 1):
             states.append(
                 apply(bert.Layer(self.config), self.params(layer), states[-1], rows.segments)

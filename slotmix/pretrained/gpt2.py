@@ -1,18 +1,17 @@
 """GPT-2 (Radford et al. 2019), as a judge of how likely a text is."""
 
-import dataclasses
 import functools
 from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from flax import linen as nn
 
 from slotmix import batching, devices
 from slotmix.pretrained import layers
 from slotmix.pretrained.hub import Checkpoint
+from slotmix.pretrained.layers import Config
 from slotmix.pretrained.pieces import WordPieces
 from slotmix.storage import PathLike
 
@@ -27,15 +26,22 @@ _BLOCK_NAMES = {
 _ENDS_NAMES = {"words": "wte", "positions": "wpe", "norm": "ln_f"}
 
 
-@dataclasses.dataclass(frozen=True)
-class Config:
-    vocabulary: int
-    width: int
-    depth: int
-    heads: int
-    inner_width: int
-    positions: int
-    epsilon: float
+def read_config(checkpoint: Checkpoint) -> Config:
+    checkpoint.require(
+        activation_function="gelu_new",
+        scale_attn_weights=True,
+        scale_attn_by_inverse_layer_idx=False,
+    )
+    given = checkpoint.setting
+    return Config(
+        vocabulary=given("vocab_size"),
+        width=given("n_embd"),
+        depth=given("n_layer"),
+        heads=given("n_head"),
+        inner_width=given("n_inner", 4 * given("n_embd")),
+        positions=given("n_positions"),
+        epsilon=given("layer_norm_epsilon", 1e-5),
+    )
 
 
 class Block(nn.Module):
@@ -45,15 +51,15 @@ class Block(nn.Module):
 
     @nn.compact
     def __call__(self, states: jax.Array, segments: jax.Array) -> jax.Array:
-        config = self.config
+        config, dense = self.config, functools.partial(nn.Dense, kernel_init=layers.UNSET)
         normed = nn.LayerNorm(config.epsilon, name="attention_norm")(states)
-        query, key, value = jnp.split(nn.Dense(3 * config.width, name="projections")(normed), 3, -1)
+        query, key, value = jnp.split(dense(3 * config.width, name="projections")(normed), 3, -1)
         mask = jnp.tril(layers.same_segment(segments))
         attended = layers.attend(query, key, value, mask, config.heads)
-        states += nn.Dense(config.width, name="attended")(attended)
+        states += dense(config.width, name="attended")(attended)
         normed = nn.LayerNorm(config.epsilon, name="inner_norm")(states)
-        inner = nn.gelu(nn.Dense(config.inner_width, name="expand")(normed), approximate=True)
-        return states + nn.Dense(config.width, name="contract")(inner)
+        inner = nn.gelu(dense(config.inner_width, name="expand")(normed), approximate=True)
+        return states + dense(config.width, name="contract")(inner)
 
 
 class Ends(nn.Module):
@@ -62,8 +68,8 @@ class Ends(nn.Module):
     config: Config
 
     def setup(self) -> None:
-        self.words = nn.Embed(self.config.vocabulary, self.config.width)
-        self.positions = nn.Embed(self.config.positions, self.config.width)
+        embed = functools.partial(nn.Embed, features=self.config.width, embedding_init=layers.UNSET)
+        self.words, self.positions = embed(self.config.vocabulary), embed(self.config.positions)
         self.norm = nn.LayerNorm(self.config.epsilon)
 
     def embed(self, ids: jax.Array, positions: jax.Array) -> jax.Array:
@@ -72,7 +78,8 @@ class Ends(nn.Module):
     def surprise(self, states: jax.Array, following: jax.Array) -> jax.Array:
         """-log p(following piece), `[rows, length]`."""
         logits = self.words.attend(self.norm(states))
-        return optax.softmax_cross_entropy_with_integer_labels(logits, following)
+        chosen = jnp.take_along_axis(logits, following[..., None], -1)[..., 0]
+        return nn.logsumexp(logits, -1) - chosen
 
     def __call__(self, ids: jax.Array) -> jax.Array:
         return self.surprise(self.embed(ids, ids), ids)
@@ -82,17 +89,8 @@ class LanguageModel:
     """A pretrained model of the GPT-2 family."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        given, self.name = checkpoint.config, checkpoint.name
-        self.config = Config(
-            vocabulary=given["vocab_size"],
-            width=given["n_embd"],
-            depth=given["n_layer"],
-            heads=given["n_head"],
-            inner_width=given.get("n_inner") or 4 * given["n_embd"],
-            positions=given["n_positions"],
-            epsilon=given.get("layer_norm_epsilon", 1e-5),
-        )
-        self.pieces = WordPieces(checkpoint.read_json("tokenizer.json"))
+        self.name, self.config = checkpoint.name, read_config(checkpoint)
+        self.pieces = WordPieces(checkpoint)
         self._checkpoint = checkpoint
 
     def log_perplexities(self, texts: Sequence[str]) -> np.ndarray:
@@ -130,7 +128,7 @@ class LanguageModel:
 
     @functools.cached_property
     def _params(self) -> tuple[layers.Params, list[layers.Params]]:
-        load = functools.partial(layers.load_params, self._checkpoint, transposed=False)
+        load = functools.partial(layers.load_params, self._checkpoint)
         ids, states = np.zeros((1, 1), np.int32), np.zeros((1, 1, self.config.width), np.float32)
         shapes = layers.shapes_of(Block(self.config).init, states, ids)
         blocks = [

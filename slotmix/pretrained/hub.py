@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import ml_dtypes  # noqa: F401  Teaches NumPy the bfloat16 of some checkpoints.
+import ml_dtypes
 import numpy as np
 import safetensors
 
@@ -17,6 +17,7 @@ from slotmix.errors import InputError
 from slotmix.storage import PathLike
 
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
+_FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
 
 
 class Checkpoint:
@@ -49,38 +50,50 @@ class Checkpoint:
         except ValueError as error:
             raise InputError(f"{path}: damaged ({error}); fetch it again") from error
 
+    def setting(self, key: str, default: Any = None) -> Any:
+        """A value of config.json."""
+        value = default if self.config.get(key) is None else self.config[key]
+        if value is None:
+            raise InputError(f"{self.name}: its config.json has no {key}")
+        return value
+
+    def require(self, **known: Any) -> None:
+        """Refuses a variant of the architecture that would load, and give wrong numbers."""
+        for key, value in known.items():
+            if self.setting(key, value) != value:
+                raise InputError(f"{self.name}: has {key}={self.config[key]}; only {value} is read")
+
     def tensor(self, name: str, shape: Sequence[int]) -> np.ndarray:
-        """A float32 weight, by its name without the model's prefix, such as `bert.`."""
-        key = self._keys.get(name)
-        if key is None or tuple(self._weights.get_slice(key).get_shape()) != tuple(shape):
+        """A weight as it lies in the file, by its name without a prefix such as `bert.`."""
+        if name not in self._weights or self._weights[name].shape != tuple(shape):
             raise InputError(f"{self.name}: has no weight {name} of shape {tuple(shape)}")
-        return self._weights.get_tensor(key).astype(np.float32, copy=False)
+        return self._weights[name]
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """Tells models apart wherever they lie, by their settings and a corner of each weight."""
         digest = hashlib.sha256(json.dumps(self.config, sort_keys=True).encode())
-        for name, key in sorted(self._keys.items()):
+        for name, weight in sorted(self._weights.items()):
             if name.endswith((".weight", ".bias")) and not name.endswith(".attn.bias"):
-                digest.update(self._weights.get_slice(key)[:1].tobytes())
+                digest.update(weight[:1].tobytes())
         return digest.hexdigest()[:16]
 
     @functools.cached_property
-    def _weights(self) -> Any:
+    def _weights(self) -> dict[str, np.ndarray]:
+        """Views of the mapped file. The library checks it, but would copy a whole table to read."""
         path = self._path("model.safetensors")
         try:
-            return safetensors.safe_open(os.fspath(path), "numpy")
+            keys = safetensors.safe_open(os.fspath(path), "numpy").keys()
         except safetensors.SafetensorError as error:
             raise InputError(f"{path}: damaged ({error}); fetch it again") from error
-
-    @functools.cached_property
-    def _keys(self) -> dict[str, str]:
-        def plain(key: str) -> str:
-            *path, leaf = key.split(".")
-            path = path[1:] if path[:1] in (["bert"], ["roberta"], ["transformer"]) else path
-            return ".".join([*path, _OLD_NAMES.get(leaf, leaf)])
-
-        return {plain(key): key for key in list(self._weights.keys())}
+        file = np.memmap(path, mode="r")
+        start = 8 + int.from_bytes(file[:8].tobytes(), "little")
+        header = json.loads(file[8:start].tobytes())
+        return {
+            _plain(key): np.ndarray(entry["shape"], dtype, file, start + entry["data_offsets"][0])
+            for key in keys
+            if (dtype := _FLOATS.get((entry := header[key])["dtype"]))
+        }
 
     def _path(self, file: str) -> Path:
         if self._folder:
@@ -98,3 +111,9 @@ class Checkpoint:
                 f"Hugging Face hub ({type(error).__name__}); check the name and the connection, or "
                 "give a folder with config.json, tokenizer.json and model.safetensors"
             ) from error
+
+
+def _plain(key: str) -> str:
+    *path, leaf = key.split(".")
+    path = path[1:] if path[:1] in (["bert"], ["roberta"], ["transformer"]) else path
+    return ".".join([*path, _OLD_NAMES.get(leaf, leaf)])

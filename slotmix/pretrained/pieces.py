@@ -2,13 +2,15 @@
 
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import tokenizers
 
 from slotmix import batching
+from slotmix.errors import InputError
+from slotmix.pretrained.hub import Checkpoint
 
 
 class Pieces(NamedTuple):
@@ -24,23 +26,29 @@ class WordPieces:
     """Cuts words into pieces. A user's `[SEP]` is text, and a word of no width is unknown.
 
     Attributes:
-      vocabulary: the id of each piece.
       first, last, unknown: the ids of the special tokens, such as [CLS], [SEP] and [UNK].
     """
 
-    def __init__(self, spec: Mapping[str, Any]) -> None:
-        """Takes the contents of a tokenizer.json."""
-        vocabulary = spec["model"]["vocab"]
-        if isinstance(vocabulary, list):  # A unigram model lists (piece, score).
-            vocabulary = {piece: index for index, (piece, _) in enumerate(vocabulary)}
-        self.vocabulary: dict[str, int] = vocabulary
-        self.first = self._special("[CLS]", "<s>", "<|endoftext|>")
-        self.last = self._special("[SEP]", "</s>", "<|endoftext|>")
-        self.unknown = self._special("[UNK]", "<unk>", "<|endoftext|>")
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        spec = checkpoint.read_json("tokenizer.json")
         bare = {"added_tokens": (), "padding": None, "post_processor": None, "truncation": None}
-        tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps({**spec, **bare}))
+        try:
+            tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(spec | bare))
+        except Exception as error:  # The library raises nothing narrower.
+            raise InputError(f"{checkpoint.name}: tokenizer.json: {error}") from error
         # tokenizers 1.0 encodes only once compiled; earlier versions have no such step.
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        added = {token["content"]: token["id"] for token in spec.get("added_tokens") or ()}
+
+        def special(*names: str) -> int:
+            for name in names:
+                if (found := added.get(name, self._tokenizer.token_to_id(name))) is not None:
+                    return found
+            raise InputError(f"{checkpoint.name}: tokenizer.json has none of {', '.join(names)}")
+
+        self.first = special("[CLS]", "<s>", "<|endoftext|>")
+        self.last = special("[SEP]", "</s>", "<|endoftext|>")
+        self.unknown = special("[UNK]", "<unk>", "<|endoftext|>")
 
     def of_texts(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each text, just as it stands."""
@@ -63,6 +71,3 @@ class WordPieces:
         flat[batching.starts_of(per_sentence)] = self.first
         flat[batching.ranges(word_starts, per_word)] = list(itertools.chain.from_iterable(ids))
         return Pieces(flat, per_word, word_starts, per_sentence)
-
-    def _special(self, *names: str) -> int:
-        return next(self.vocabulary[name] for name in names if name in self.vocabulary)

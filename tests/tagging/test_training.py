@@ -6,12 +6,13 @@ import pytest
 import scipy.special
 
 from mixseq import tagging
-from mixseq.tagging import network, training
+from mixseq.tagging import learning, training
 from mixseq.tagging.examples import Examples, lay_out
 from mixseq.tagging.generation import Generator
 from mixseq.tagging.states import Reader
 from slotmix import pretrained
 from slotmix.errors import InputError
+from slotmix.pretrained import layers
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
@@ -24,14 +25,14 @@ def trained(pool, held_out, settings):
 
 
 def beliefs(tagger, sentences):
-    (states,) = tagger.read(sentences)
-    return tagger.beliefs(states).log_probs
+    (beliefs,) = tagger.weigh(sentences)
+    return beliefs.log_probs
 
 
 def test_fault_soft_labels_give_the_gradient_of_cross_entropy():
     logits = np.random.default_rng(0).normal(size=(2, 5)).astype(np.float32)
     pairs, weight = np.array([[1, 3], [0, 0]]), np.array([0.7, 0.2], np.float32)
-    gradient = jax.grad(lambda x: network.soft_cross_entropy(x, pairs, weight).sum())(logits)
+    gradient = jax.grad(lambda x: learning.soft_cross_entropy(x, pairs, weight).sum())(logits)
     targets = [[0, 0.7, 0, 0.3, 0], [1, 0, 0, 0, 0]]
     np.testing.assert_allclose(gradient, scipy.special.softmax(logits, 1) - targets, atol=1e-6)
 
@@ -62,7 +63,7 @@ def test_fault_mixed_sentences_reach_the_batches_with_their_soft_labels(pool, se
     settings = settings.replace(mixup="subsequence", mix_space=mix_space)
     examples = Examples(Generator(pool, settings), Reader(settings), settings)
     batches = list(itertools.islice(examples.batches(), 6))
-    batch = network.Batch(*map(np.concatenate, zip(*batches)))
+    batch = learning.Batch(*map(np.concatenate, zip(*batches)))
     soft = batch.counted & (batch.tags[..., 0] != batch.tags[..., 1])
     assert soft.sum() > 20 and (batch.weight[soft] < 1).all()
     blended = (batch.states[soft][:, 0] != batch.states[soft][:, 1]).any(1)
@@ -81,7 +82,7 @@ def test_fault_mixup_gets_no_more_steps_than_its_baseline(pool, settings, monkey
 
 
 def test_dropout_drops_its_share_of_each_row_and_column_and_keeps_the_mean():
-    kept = np.asarray(network.dropout(jax.random.key(0), np.ones((500, 500), np.float32), 0.3))
+    kept = np.asarray(layers.dropout(jax.random.key(0), np.ones((500, 500), np.float32), 0.3))
     assert kept.mean() == pytest.approx(1, abs=0.01)
     assert all(np.abs((kept == 0).mean(axis) - 0.3).max() < 0.1 for axis in (0, 1))
 
