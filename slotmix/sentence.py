@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-import re
+import operator
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -10,17 +10,11 @@ from typing import Any, NamedTuple, Self
 import regex
 
 from slotmix import spans as spans_lib
+from slotmix import tokenizing
 from slotmix.errors import InputError
 from slotmix.spans import Span
 
-# Scripts that put no space between words get a token a character; models learn the longer units.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
-_LETTER = rf"[\w--{_UNSPACED}]"  # Unlike `re`, `regex` counts combining marks in \w.
-_WORD = rf"{_LETTER}+(?:(?:['’&-]|(?<=\d)[.,:/](?=\d)){_LETTER}+)*"
-_TOKEN = regex.compile(rf"{_WORD}|(?=[^\s\p{{Cf}}\p{{Cc}}])\X", regex.VERSION1)
-# The same tokens for ASCII text, found twice as fast.
-_ASCII_TOKEN = re.compile(r"\w++(?:['&-]\w++|[.,:/](?<=\d.)(?=\d)\w++)*+|[!-~]", re.ASCII)
-_IS_UNSPACED = regex.compile(rf"{_UNSPACED}|[\u3000-\u303f\uff00-\uff65]")
+_IS_UNSPACED = regex.compile(rf"{tokenizing.UNSPACED}|[\u3000-\u303f\uff00-\uff65]")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -44,28 +38,27 @@ class Sentence:
     @classmethod
     def from_text(cls, text: str, **fields: Any) -> Self:
         """Tokenises raw text into words, punctuation, and characters of unspaced scripts."""
-        tokens = (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text)
-        return cls(text, tuple([token.span() for token in tokens]), **fields)
+        return cls(text, tokenizing.cut(text), **fields)
 
     @classmethod
     def from_tokens(
         cls, tokens: Sequence[str], tags: Sequence[str] | None = None, **fields: Any
     ) -> Self:
         """Keeps the given tokens. The text joins them by spaces, but for unspaced scripts."""
-        offsets: list[tuple[int, int]] = []
-        pieces, end, was_unspaced = [], 0, False
-        for token in tokens:
-            unspaced = not token.isascii() and _IS_UNSPACED.match(token) is not None
-            gap = "" if not offsets or unspaced or was_unspaced else " "
-            pieces.append(gap + token)
-            offsets.append((end + len(gap), end := end + len(gap) + len(token)))
-            was_unspaced = unspaced
+        text, gaps = " ".join(tokens), [1] * len(tokens)
+        if not text.isascii() and _IS_UNSPACED.search(text):
+            spaced = [_IS_UNSPACED.match(token) is None for token in tokens]
+            gaps = [a and b for a, b in itertools.pairwise([*spaced, False])]
+            text = "".join(token + " " * gap for token, gap in zip(tokens, gaps))
+        lengths = list(map(len, tokens))
+        starts = [0, *itertools.accumulate(map(operator.add, lengths, gaps))]
+        offsets = tuple(map(tokenizing.place, starts, map(operator.add, starts, lengths)))
         if tags is not None:
             if len(tags) != len(tokens):
-                where = fields.get("origin") or repr("".join(pieces))
+                where = fields.get("origin") or repr(text)
                 raise InputError(f"{where}: {len(tokens)} tokens but {len(tags)} tags")
             fields["spans"] = spans_lib.from_tags(tags)
-        return cls("".join(pieces), tuple(offsets), **fields)
+        return cls(text, offsets, **fields)
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -73,7 +66,8 @@ class Sentence:
     @property
     def tokens(self) -> list[str]:
         """The tokens as the user wrote them."""
-        return [self.text[start:end] for start, end in self.offsets]
+        text = self.text
+        return [text[start:end] for start, end in self.offsets]
 
     @property
     def words(self) -> list[str]:
@@ -104,7 +98,8 @@ class Sentence:
 
     def with_spans(self, spans: Iterable[Span] | None) -> Self:
         """The same record under other labels, or with None under none."""
-        return dataclasses.replace(self, spans=None if spans is None else tuple(spans))
+        kept = None if spans is None else tuple(spans)
+        return type(self)(self.text, self.offsets, kept, self.meta, self.origin)
 
 
 class Pair(NamedTuple):
@@ -122,14 +117,17 @@ def as_sentences(utterances: Iterable[Utterance]) -> list[Sentence]:
     """Takes what a Python caller has: raw strings, lists of tokens, or sentences."""
     if isinstance(utterances, str):
         raise InputError("expected a list of utterances, not one string: put it in a list")
-    return [_as_sentence(utterance, index) for index, utterance in enumerate(utterances)]
+    given = list(utterances)
+    cuts = tokenizing.cut_each(text for text in given if isinstance(text, str))
+    return [
+        Sentence(one, next(cuts)) if isinstance(one, str) else _as_sentence(one, index)
+        for index, one in enumerate(given)
+    ]
 
 
 def _as_sentence(utterance: Utterance, index: int) -> Sentence:
     if isinstance(utterance, Sentence):
         return utterance
-    if isinstance(utterance, str):
-        return Sentence.from_text(utterance)
     if isinstance(utterance, Sequence) and all(isinstance(token, str) for token in utterance):
         return Sentence.from_tokens(utterance)
     raise InputError(f"utterance {index} is {utterance!r:.60}: give text or a list of tokens")

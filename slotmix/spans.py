@@ -28,10 +28,13 @@ def from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
     spans: list[Span] = []
     open_label = None
     for position, tag in enumerate(tags):
+        if tag == "O":
+            open_label = None
+            continue
         prefix, label = split_tag(tag)
         if prefix in "IMEL" and label == open_label:
             spans[-1] = Span(spans[-1].start, position + 1, label)
-        elif prefix != "O":
+        else:
             spans.append(Span(position, position + 1, label))
         open_label = label if prefix in "BIM" else None
     return tuple(spans)

@@ -1,10 +1,9 @@
 """mixSeq from text to text, for another trainer. It streams, and does not load JAX."""
 
 import collections
-import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,12 +12,11 @@ from mixseq.translation.pairs import Checked, PairLike
 from mixseq.translation.ragged import BLANK, SEP, Ragged
 from mixseq.translation.settings import Augmenting
 from slotmix.errors import InputError
-from slotmix.sentence import Pair
+from slotmix.formats import streams
+from slotmix.formats.streams import Block
 
-_BLOCK = 2000  # Examples made into text at a time.
 
-
-class Augmented(Iterable[Pair]):
+class Augmented(streams.OneShot):
     """A stream of single and joined pairs, shuffled within each window. It can be read once.
 
     `counts` has, so far, the `pairs` read, the `originals` and `joined` given, the pairs
@@ -29,15 +27,11 @@ class Augmented(Iterable[Pair]):
         names = "pairs", "originals", "joined", "skipped_empty", "ambiguous"
         self.counts = dict.fromkeys(names, 0)
         self._settings, self._rng = settings, np.random.default_rng(settings.seed)
-        checked = pairs if isinstance(pairs, Checked) else Checked(pairs)
-        self._stream = itertools.chain.from_iterable(self._blocks(checked))
+        super().__init__(self._mixed(pairs if isinstance(pairs, Checked) else Checked(pairs)))
 
-    def __iter__(self) -> Iterator[Pair]:
-        return self._stream
-
-    def _blocks(self, pairs: Checked) -> Iterator[Iterable[Pair]]:
+    def _mixed(self, pairs: Checked) -> Iterator[Block]:
         settings, has_documents = self._settings, False
-        for sources, targets, documents in _windows(iter(pairs), settings.window):
+        for sources, targets, documents in _windows(pairs.blocks(), settings.window):
             has_documents |= documents.count(None) < len(documents)
             if settings.mix == "context" and not has_documents:
                 raise samplers.nothing_to_join(settings, has_documents)
@@ -51,15 +45,15 @@ class Augmented(Iterable[Pair]):
 
     def _mix(
         self, sources: list[str], targets: list[str], continued: np.ndarray
-    ) -> Iterator[Iterable[Pair]]:
+    ) -> Iterator[Block]:
         settings, separator = self._settings, self._settings.separator.strip()
         if separator and settings.joins:
-            typed = [separator in s or separator in t for s, t in zip(sources, targets)]
-            self.counts["ambiguous"] += sum(typed)
+            typed = _each(operator.contains, sources, targets, separator)
+            self.counts["ambiguous"] += int(np.count_nonzero(typed[0] | typed[1]))
         if settings.noisy:
             sources = _noised(self._rng, sources, settings)
-        spaces = [[text.count(" ") for text in side] for side in (sources, targets)]
-        pool = samplers.Pool(np.transpose(spaces) + 1, continued, lambda: _words(sources)[0])
+        lengths = _each(str.count, sources, targets, " ").T + 1
+        pool = samplers.Pool(lengths, continued, lambda: _words(sources)[0])
         examples = samplers.draw_examples(self._rng, pool, settings, settings.max_length)
         joined = int(np.sum(examples[:, 1] >= 0))
         self.counts["joined"] += joined
@@ -67,10 +61,9 @@ class Augmented(Iterable[Pair]):
 
         sides = [np.array(side, object) for side in (sources, targets)]
         glue = f" {separator} " if separator else " "
-        as_pair: Any = functools.partial(tuple.__new__, Pair)  # `Pair(...)` takes twice as long.
-        for start in range(0, len(examples), _BLOCK):
-            lines = (_join(side, examples[start : start + _BLOCK], glue) for side in sides)
-            yield map(as_pair, zip(*lines, itertools.repeat(None)))
+        for start in range(0, len(examples), streams.BLOCK):
+            chosen = examples[start : start + streams.BLOCK]
+            yield Block.of(*(_join(side, chosen, glue) for side in sides))
 
 
 def augment(pairs: Iterable[PairLike], settings: Augmenting = Augmenting()) -> Augmented:
@@ -78,20 +71,26 @@ def augment(pairs: Iterable[PairLike], settings: Augmenting = Augmenting()) -> A
     return Augmented(pairs, settings)
 
 
-def _windows(pairs: Iterator[Pair], size: int) -> Iterator[list[list[Any]]]:
-    """Cuts a stream into columns. A short remainder goes with the last, so as to have partners."""
+def _windows(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+    """Regroups into `size` pairs. A short remainder goes with the last, so as to have partners."""
+    held = Block([], [], [])
+    for block in blocks:
+        held.sources.extend(block.sources)
+        held.targets.extend(block.targets)
+        held.documents.extend(block.documents)
+        while len(held.sources) >= size + size // 4:
+            yield Block._make(column[:size] for column in held)
+            held = Block._make(column[size:] for column in held)
+    if held.sources:
+        yield held
 
-    def take(count: int) -> list[Any]:
-        # Flat, because the garbage collector would scan a list of pairs again and again.
-        return list(itertools.chain.from_iterable(itertools.islice(pairs, count)))
 
-    fields, spare = len(Pair._fields), size // 4
-    ahead = take(spare)
-    while ahead:
-        window, ahead = ahead + take(size - spare), take(spare)
-        if len(ahead) < fields * spare:
-            window, ahead = window + ahead, []
-        yield [window[field::fields] for field in range(fields)]
+def _each(
+    measure: Callable[[str, str], int], sources: list[str], targets: list[str], part: str
+) -> np.ndarray:
+    """`measure(text, part)` of every text, [2, pairs]."""
+    found = map(measure, itertools.chain(sources, targets), itertools.repeat(part))
+    return np.fromiter(found, np.int64).reshape(2, -1)
 
 
 def _join(texts: np.ndarray, examples: np.ndarray, glue: str) -> list[str]:

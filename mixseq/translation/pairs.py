@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from slotmix.errors import InputError
+from slotmix.formats import streams
 from slotmix.sentence import Pair
 
 PairLike = Pair | Sequence[Any]
 
 
-class Checked(Iterable[Pair]):
+class Checked(streams.Stream):
     """Streams one or more corpora as pairs with text on both sides."""
 
     def __init__(self, *corpora: Iterable[PairLike]) -> None:
@@ -28,16 +29,21 @@ class Checked(Iterable[Pair]):
         kept._skipped = self.skipped
         return kept
 
-    def __iter__(self) -> Iterator[Pair]:
+    def blocks(self) -> Iterator[streams.Block]:
         for number, corpus in enumerate(self._corpora):
-            for index, given in enumerate(corpus):
-                pair = given if type(given) is Pair else _as_pair(given, index)
-                if not (pair.source.strip() and pair.target.strip()):
-                    self._skipped += 1
-                elif number and pair.document is not None:  # Two files may use the same ids.
-                    yield pair._replace(document=f"{number}\t{pair.document}")
-                else:
-                    yield pair
+            is_stream = isinstance(corpus, streams.Stream)
+            given: Any = corpus if is_stream else map(_as_pair, corpus, itertools.count())
+            for block in streams.blocks_of(given):
+                if not isinstance(corpus, streams.Pairs | Checked):
+                    filled = block.filled_sides() == 2
+                    self._skipped += int((~filled).sum())
+                    block = block.where(filled)
+                if number:  # Two files may use the same ids.
+                    ids = [
+                        None if name is None else f"{number}\t{name}" for name in block.documents
+                    ]
+                    block = block._replace(documents=ids)
+                yield block
 
 
 def _as_pair(given: Any, index: int) -> Pair:
@@ -46,7 +52,7 @@ def _as_pair(given: Any, index: int) -> Pair:
         raise InputError(
             f"pair {index} is {given!r:.60}: give (source, target) or (source, target, document)"
         )
-    return Pair(*given)
+    return given if type(given) is Pair else Pair(*given)
 
 
 def running_text(sentences: Iterable[tuple[str, Any]]) -> tuple[list[str], list[int]]:

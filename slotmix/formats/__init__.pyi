@@ -11,6 +11,6 @@ from .files import read_lines as read_lines
 from .files import write_lines as write_lines
 from .options import Reading as Reading
 from .options import Writing as Writing
-from .parallel import Pairs as Pairs
+from .streams import Pairs as Pairs
 from .vectors import read_vectors as read_vectors
 from .vectors import write_vectors as write_vectors

@@ -25,23 +25,36 @@ DOCUMENT = (
 )
 
 _CODE = re.compile(r"[a-z]{2,3}(?:[-_][a-z]{2,4})?")
-_NOT_CODES = {"id", "idx", "key", "url", "row", "num", "doc", "doc_id", "doc-id", "src", "tgt"}
+_NOT_CODES = {
+    *("id", "idx", "key", "url", "row", "num", "doc", "doc_id", "doc-id", "src", "tgt"),
+    *("tag", "pos", "ner", "bio", "utt"),
+}
 # A header of languages is told from a pair of short words by having one of these.
 _LANGUAGES = set(
     """en eng english de deu ger german fr fra fre french es spa spanish it ita italian pt por
     portuguese nl nld dutch ru rus russian zh zho chinese ja jpn japanese ko kor korean ar ara
-    arabic hin hindi cs ces czech pl pol polish tr tur turkish sw swa swahili""".split()  # noqa: SIM905
+    arabic hin hindi cs ces czech pl pol polish tr tur turkish sw swa swahili deutsch englisch
+    français anglais español inglés 中文 英文""".split()  # noqa: SIM905
+)
+_BESIDE_LANGUAGE = re.compile(
+    r"^(?:text|sentence|source|target)[ _(]+|(?:[ _/](?:text|words|sentences?|translation)|\))+$"
 )
 
 
 @functools.lru_cache(4096)
 def key(name: str) -> str:
-    """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without its case, spaces and punctuation. `Question #` is not `Question`."""
+    numbered = re.sub(r"(?<=\w) ?#", "number", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\W_]+", "", numbered)
 
 
 def named(names: Sequence[str], known: Iterable[str]) -> int | None:
     """The index of the name that comes first in `known`, in the singular or the plural."""
+    return _named(tuple(names), tuple(known))
+
+
+@functools.lru_cache(1024)  # Each record of a JSON file asks again.
+def _named(names: tuple[str, ...], known: tuple[str, ...]) -> int | None:
     keys = [key(name) for name in names]
     return next((keys.index(k) for one in known for k in (one, one + "s") if k in keys), None)
 
@@ -60,8 +73,11 @@ def text(names: Sequence[str]) -> int | None:
 
 
 def languages(names: Sequence[str]) -> list[int]:
-    """The indices of the names that are languages, such as `en`, `swa`, `pt-BR` and `German`."""
-    lowered = [name.strip().lower() for name in names]
+    """The indices of the names that are languages: `en`, `pt-BR`, `German`, `text_swa`."""
+    lowered = [_BESIDE_LANGUAGE.sub("", name[:60].strip().lower()) for name in names]
+    titled = len(names) == 2 and all(re.fullmatch(r"[A-Z][a-z]{3,}", n.strip()) for n in names)
+    if titled and "english" in lowered and {*lowered}.isdisjoint(INTENT + TEXT):
+        return [0, 1]  # Such as `English` and `Yoruba`.
     if not any(re.split("[-_]", name)[0] in _LANGUAGES for name in lowered):
         return []
     return [

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
-from slotmix.formats import files, json_values, limits, offsets, records, tables, tags
+from slotmix.formats import files, json_values, limits, offsets, records, tables, tags, token_rows
 from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
@@ -15,8 +15,6 @@ _FIELD = re.compile(r"# ?(\w[\w .-]{0,60}?) = ?(.*)", re.DOTALL)
 _RANGE = re.compile(r"[0-9]+[-.][0-9]+")
 _CHUNKS = {"B-NP", "I-NP", "B-VP", "I-VP"}
 _RENAMED = {"sent_id": "id", "newdoc id": "document"}
-_TOKEN_NAMES = {"token", "tokens", "word", "words"}
-_TAG_NAMES = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags"}
 
 
 class _Layout(NamedTuple):
@@ -167,7 +165,7 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     names = [cell.lower() for cell in rows[0]]
     named = reading.header
     if named is None:
-        named = bool(_TOKEN_NAMES.intersection(names) and _TAG_NAMES.intersection(names))
+        named = token_rows.is_header(rows[0])
     columns = list(zip(*[row for row in rows[named:] if len(row) == width]))
 
     def chosen(flag: str) -> int:

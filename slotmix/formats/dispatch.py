@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from slotmix import corpora
 from slotmix.errors import InputError
 from slotmix.formats import (
+    aligned,
     conll,
     exports,
     files,
@@ -19,13 +21,16 @@ from slotmix.formats import (
     records,
     sheets,
     tmx,
+    token_rows,
     vectors,
 )
 from slotmix.formats.files import Sink, Source, Written
 from slotmix.formats.options import Labels, Reading, Writing
-from slotmix.formats.parallel import Pairs
+from slotmix.formats.streams import Pairs
 from slotmix.sentence import Pair, Sentence
 from slotmix.storage import PathLike
+
+_OBJECT, _ARRAY = re.compile(r'\{\s*"'), re.compile(r'\[\s*\{\s*"')
 
 
 class Format(NamedTuple):
@@ -135,7 +140,7 @@ def read_pairs(
     source = files.open_source(path, reading.encoding)
     rows: Iterable[Pair]
     if target_path is not None:
-        rows = parallel.read_aligned(source, files.open_source(target_path, reading.encoding))
+        rows = aligned.read(source, files.open_source(target_path, reading.encoding))
     else:
         name = reading.input_format or _by_contents(source, pairs=True)
         if (read := FORMATS[name].read_pairs) is None:
@@ -146,7 +151,7 @@ def read_pairs(
         rows = read(source, reading)
     if documents_path is not None:
         ids = files.open_source(documents_path, reading.encoding)
-        rows = parallel.with_documents(source.name, rows, ids)
+        rows = aligned.with_documents(source.name, rows, ids)
     return Pairs(source.name, rows)
 
 
@@ -227,16 +232,24 @@ def _by_contents(source: Source, pairs: bool = False, named_column: bool = False
     name = _by_extension(source.name)
     if (name == "text" or (name == "tsv" and not pairs)) and conll.recognises(source.head):
         return "conll"
+    if name in ("text", "conll") and not pairs and token_rows.recognises(source.head):
+        return "csv"
     if name != "text":
         return name
     filled = [line[:10_000].strip(" ") for line in source.head[:100] if line.strip()] or [""]
-    if all(line.startswith('{"') for line in filled):
+    if all(_OBJECT.match(line) for line in filled) or _ARRAY.match("".join(filled[:3])):
         return "jsonl"
+    names = re.split("[,;]", filled[0])
+    if names[1:] and all(name.strip('"').isidentifier() for name in names) and _is_header(names):
+        return "csv"
     # Excel saves "Unicode Text" as a TSV named .txt.
     tabbed = sum("\t" in line.strip("\t") for line in filled) > 0.8 * len(filled)
-    top = [line.split("\t") for line in filled[:5]]
-    headed = any(sheets.is_header(row) or parallel.is_header(row) for row in top)
+    headed = any(_is_header(line.split("\t")) for line in filled[:5])
     return "tsv" if tabbed and (pairs or headed or named_column) else "text"
+
+
+def _is_header(row: list[str]) -> bool:
+    return sheets.is_header(row) or parallel.is_header(row)
 
 
 def _able_to(action: str) -> str:

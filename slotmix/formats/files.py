@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import chardet
 
@@ -25,9 +25,12 @@ note = logging.getLogger("slotmix").warning
 
 _BLOCK = 1 << 20
 _EVIDENCE = 1 << 24  # Bytes from which the encoding is told.
+_NOT_TEXT = "save a spreadsheet or other binary file as CSV or text, or give --encoding"
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
-# Each of these can read plain ASCII as something else.
-_ESCAPED = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext")
+# The first three can take plain ASCII for their own, and the Baltic one takes Western accents.
+_UNLIKELY = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "cp1257")
+_WIDE = re.compile("[\U00010000-\U0010ffff]")
+_Item = TypeVar("_Item")
 BREAKS = re.compile(r"\r\n|[\r\n]")
 BREAKS_AND_TABS = re.compile(r"\r\n|[\r\n\t]")
 
@@ -40,22 +43,33 @@ class Source:
 
     Attributes:
       name: for messages.
-      head: the first lines.
+      head: the first lines, cut short if they are longer than a record may be.
       blocks: the text in runs of whole lines, with LF line ends.
     """
 
     def __init__(self, name: str, blocks: Iterator[str]) -> None:
-        first = next(blocks, "")
+        first = next(blocks, "").removeprefix("\ufeff")
+        if first.count("\0", 0, 1000) > 10:
+            raise InputError(f"{name}: holds NUL characters; {_NOT_TEXT}")
         if "\n" not in first:
             first = first.replace("\r", "\n")
         self.name = name
-        self.head = first.removesuffix("\n").split("\n", 2000)[:2000]
+        self.head = _lines(first[: limits.TEXT_CHARACTERS + _BLOCK], 2000)[:2000]
         self.blocks = itertools.chain([first] if first else [], blocks)
 
     def lines(self) -> Iterator[str]:
-        return itertools.chain.from_iterable(
-            block.removesuffix("\n").split("\n") for block in self.blocks
-        )
+        return itertools.chain.from_iterable(map(_lines, self.blocks))
+
+
+def _lines(block: str, most: int = -1) -> list[str]:
+    lines = block.split("\n", most)
+    return lines[:-1] if block.endswith("\n") else lines
+
+
+def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    """Lists of `size` items, and then the rest."""
+    remaining = iter(items)
+    return iter(lambda: list(itertools.islice(remaining, size)), [])
 
 
 def open_source(name: PathLike, encoding: str | None = None) -> Source:
@@ -121,27 +135,14 @@ def _blocks(
             codec = encoding or _codec(buffered.peek())
             with io.TextIOWrapper(buffered, codec, newline="\n") as text:
                 while block := text.read(_BLOCK):
-                    rest = text.readline(limits.LINE_CHARACTERS + 1)
-                    if len(block) - block.rfind("\n") + len(rest) > limits.LINE_CHARACTERS + 2:
-                        number = lines + block.count("\n") + 1
-                        raise InputError(
-                            f"{name}:{number}: the line is over {limits.LINE_CHARACTERS:,} "
-                            "characters, the limit; split it"
-                        )
-                    block += rest
-                    if not lines:
-                        block = block.removeprefix("\ufeff")
-                        if block.count("\0", 0, 1000) > 10:
-                            raise UnicodeError
+                    block += _rest_of_line(text, block, name, lines)
                     if "\r" in block:  # Python's csv module doubles the CR on Windows.
                         block = block.replace("\r\n", "\n").replace("\r\n", "\n")
                     lines += block.count("\n")
                     yield block
     except UnicodeError:
-        raise InputError(
-            f"{name}: not {codec} text{f' after line {lines}' if lines else ''}; save a "
-            "spreadsheet or other binary file as CSV or text, or give --encoding"
-        ) from None
+        after = f" after line {lines}" if lines else ""
+        raise InputError(f"{name}: not {codec} text{after}; {_NOT_TEXT}") from None
     except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{name}: cannot read: {reason}") from error
@@ -149,11 +150,29 @@ def _blocks(
         note(f"{name}: not UTF-8, so it was read as {codec}; if that is wrong, give --encoding")
 
 
+def _rest_of_line(text: IO[str], block: str, name: str, lines_before: int) -> str:
+    pieces = [block[block.rfind("\n") + 1 :]]
+    size, most = 0, limits.LINE_CHARACTERS
+    while True:
+        size += len(pieces[-1].rstrip("\r\n") if pieces[-1].endswith("\n") else pieces[-1])
+        if not pieces[-1].isascii() and _WIDE.search(pieces[-1]):
+            most = limits.LINE_CHARACTERS // 2  # One emoji makes each character take four bytes.
+        if size > most:
+            number = lines_before + block.count("\n") + 1
+            raise InputError(
+                f"{name}:{number}: the line is over {most:,} characters, the limit; split it"
+            )
+        if pieces[-1].endswith("\n") or not (piece := text.readline(_BLOCK)):
+            return "".join(pieces[1:])
+        pieces.append(piece)
+
+
 def _codec(head: bytes) -> str:
+    """UTF-8, unless chardet names another. A file that starts as ASCII may go on as UTF-8."""
     found = chardet.detect(
         head,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=_ESCAPED,
+        exclude_encodings=_UNLIKELY,
         max_bytes=_EVIDENCE,
         compat_names=False,
     )["encoding"]
@@ -186,6 +205,12 @@ class Written:
         self.respaced += count
         return text
 
+    def flatten_all(self, texts: list[str], breaks: re.Pattern[str] = BREAKS) -> list[str]:
+        whole = "".join(texts)
+        if not any(character in whole and breaks.match(character) for character in "\n\r\t"):
+            return texts
+        return [self.flatten(text, breaks) for text in texts]
+
 
 @dataclasses.dataclass(frozen=True)
 class Sink:
@@ -194,6 +219,9 @@ class Sink:
     path: Path
     file: IO[str]
     written: Written
+
+    def write(self, lines: list[str]) -> None:
+        self.file.write("\n".join([*lines, ""]))
 
 
 @contextlib.contextmanager
@@ -224,6 +252,6 @@ def write_lines(path: PathLike, texts: Iterable[str]) -> Written:
 
 
 def put_lines(sink: Sink, records: Iterable[str]) -> None:
-    for record in records:
-        sink.file.write(record + "\n")
-        sink.written.records += 1
+    for batch in batched(records, 1000):
+        sink.write(batch)
+        sink.written.records += len(batch)

@@ -48,6 +48,8 @@ def parse(task: dict[str, Any], origin: str, reading: Reading, labels: Labels) -
             f"{origin}: the task's annotations differ; keep one, or give --keep_conflicts to "
             "take the last"
         )
+    if annotations and not versions:
+        return dataclasses.replace(sentence, meta={**sentence.meta, records.SKIPPED: True})
     return versions[-1] if versions else sentence
 
 

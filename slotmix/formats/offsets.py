@@ -3,14 +3,15 @@
 import bisect
 import itertools
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from slotmix import tokenizing
 from slotmix.errors import InputError
-from slotmix.formats import limits
+from slotmix.formats import files, limits
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
+from slotmix.tokenizing import Offsets
 
-Offsets = tuple[tuple[int, int], ...]
 Mark = tuple[int, int, str]  # A span as a start and an end in code points, and its label.
 
 
@@ -27,6 +28,14 @@ def check_size(text: str, origin: str) -> str:
     return text
 
 
+def sized_lines(source: files.Source) -> Iterator[str]:
+    """The lines of a file in which each is a record, or part of one."""
+    for number, line in enumerate(source.lines(), 1):
+        if len(line) > limits.TEXT_CHARACTERS:
+            raise too_long(f"{source.name}:{number}")
+        yield line
+
+
 def align(text: str, tokens: Iterable[str]) -> Offsets | None:
     """Where each token stands in the text, or None if the text is not made of these tokens."""
     offsets, end = [], 0
@@ -34,12 +43,12 @@ def align(text: str, tokens: Iterable[str]) -> Offsets | None:
         start = text.find(token, end)
         if start < 0 or not _is_gap(text[end:start]):
             return None
-        offsets.append((start, end := start + len(token)))
+        offsets.append(tokenizing.place(start, end := start + len(token)))
     return tuple(offsets) if _is_gap(text[end:]) else None
 
 
 def _is_gap(text: str) -> bool:
-    return not text.strip() or not Sentence.from_text(text).offsets
+    return not text.strip() or not tokenizing.cut(text)
 
 
 def marks_of(sentence: Sentence) -> list[Mark]:
@@ -75,11 +84,20 @@ def with_marks(sentence: Sentence, marks: Iterable[Mark]) -> Sentence:
 
 
 def _cut(offsets: Offsets, edges: Sequence[int]) -> Offsets:
+    """Splits each token that has one of the sorted edges inside it."""
     pieces: list[tuple[int, int]] = []
-    for start, end in offsets:
-        inside = edges[bisect.bisect_right(edges, start) : bisect.bisect_left(edges, end)]
-        pieces += itertools.pairwise([start, *inside, end])
-    return tuple(pieces)
+    done = 0
+    for index, inside in itertools.groupby(edges, lambda edge: _around(offsets, edge)):
+        if index is not None:
+            start, end = offsets[index]
+            pieces += [*offsets[done:index], *itertools.pairwise([start, *inside, end])]
+            done = index + 1
+    return (*pieces, *offsets[done:])
+
+
+def _around(offsets: Offsets, edge: int) -> int | None:
+    index = bisect.bisect_left(offsets, (edge,)) - 1
+    return index if index >= 0 and edge < offsets[index][1] else None
 
 
 def to_utf16(text: str, marks: Iterable[Mark]) -> list[Mark]:

@@ -36,7 +36,7 @@ class Reading(Settings):
     target_column: str | None = setting(None, "The column, field or language to translate into.")
     document_column: str | None = setting(None, "The column or field that names a pair's document.")
     approved_only: bool = setting(
-        False, "The doccano export has only approved records, so unchanged suggestions are labels."
+        False, "Every record has been reviewed, so even unchanged suggestions are labels."
     )
     keep_conflicts: bool = setting(False, "Keep both when one text is labelled twice, differently.")
 

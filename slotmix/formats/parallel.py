@@ -1,85 +1,15 @@
-"""Parallel text: two aligned files, tables and JSON. A row blank on both sides ends a document."""
+"""Parallel text in tables and JSON, and writing it in any form."""
 
 import itertools
+import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, json_values, tables, tags
+from slotmix.formats import columns, files, json_values, sheets, streams, tables, tags
 from slotmix.formats.options import Reading
+from slotmix.formats.streams import Block
 from slotmix.sentence import Pair
-
-_BLANK = Pair("", "")
-_LOOKAHEAD = 20_000
-
-
-class Pairs(Iterator[Pair]):
-    """A stream of pairs. `skipped` counts those so far that were blank on one side."""
-
-    def __init__(self, name: str, rows: Iterable[Pair]) -> None:
-        self.skipped = 0
-        self._pairs = self._filled(name, iter(rows))
-
-    def __next__(self) -> Pair:
-        return next(self._pairs)
-
-    def _filled(self, name: str, rows: Iterator[Pair]) -> Iterator[Pair]:
-        top = list(itertools.islice(rows, _LOOKAHEAD))
-        runs = itertools.groupby(bool(row.source.strip() or row.target.strip()) for row in top)
-        document = "1" if sum(filled for filled, _ in runs) > 1 else None
-        count, started, ended = 1, False, False
-        for source, target, named in itertools.chain(top, rows):
-            if source.strip() and target.strip():
-                if ended:
-                    count += 1
-                    document = str(count)
-                started, ended = True, False
-                yield Pair(source, target, document if named is None else named)
-            elif source.strip() or target.strip():
-                self.skipped += 1
-            else:
-                ended = started
-        if not started:
-            raise InputError(f"{name}: holds no pair with text on both sides")
-        if self.skipped:
-            files.note(f"{name}: skipped {self.skipped} pairs that are blank on one side")
-
-
-def read_aligned(source: files.Source, target: files.Source) -> Iterator[Pair]:
-    for ours, theirs in _zip_lines(source.name, source.lines(), target.name, target.lines()):
-        yield Pair(ours, theirs)
-
-
-def with_documents(name: str, rows: Iterable[Pair], ids: files.Source) -> Iterator[Pair]:
-    """Names each row's document from the same line of another file."""
-    filled = (row if row.source.strip() or row.target.strip() else "" for row in rows)
-    for row, line in _zip_lines(name, filled, ids.name, ids.lines()):
-        yield Pair(row.source, row.target, line.strip()) if row else _BLANK
-
-
-def _zip_lines(
-    name: str, ours: Iterable[Any], other_name: str, theirs: Iterable[str]
-) -> Iterator[tuple[Any, str]]:
-    """Zips two files. One may go on with blank lines, if the last filled ones are side by side."""
-    both = itertools.zip_longest(ours, theirs)
-    last = ("", "")
-    for length, row in enumerate(both):
-        if row[0] is None or row[1] is None:
-            rest = [length, length]
-            filled = False
-            for tail in itertools.chain([row], both):
-                side = tail[0] is None
-                rest[side] += 1
-                filled = filled or bool(str(tail[side]).strip())
-            if filled or not (str(last[0]).strip() and last[1].strip()):
-                raise InputError(
-                    f"{name} has {rest[0]} lines but {other_name} has {rest[1]}; they must align"
-                )
-            return
-        if row[0] or row[1]:
-            last = row
-        yield row
 
 
 def is_header(row: list[str], reading: Reading = Reading()) -> bool:
@@ -94,7 +24,7 @@ def is_parallel_table(kind: str, source: files.Source, reading: Reading) -> bool
     """Whether a header names two sides; or with none, whether there are two columns of prose."""
 
     def either(row: list[str]) -> bool:
-        return is_header(row) or columns.text(row) is not None
+        return is_header(row) or sheets.is_header(row)
 
     header, _, rows = tables.read(source, kind, reading, either)
     if header:
@@ -130,7 +60,11 @@ def is_parallel_json(source: files.Source) -> bool:
     return isinstance(first.get("translation"), dict) or _names_sides(list(first))
 
 
-def read_table(kind: str, source: files.Source, reading: Reading) -> Iterator[Pair]:
+def read_table(kind: str, source: files.Source, reading: Reading) -> streams.Stream:
+    return streams.OneShot(_table_blocks(kind, source, reading))
+
+
+def _table_blocks(kind: str, source: files.Source, reading: Reading) -> Iterator[Block]:
     header, _, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
     top = list(itertools.islice(rows, 1000))
     sample = [cells for _, cells in top if cells]
@@ -140,9 +74,13 @@ def read_table(kind: str, source: files.Source, reading: Reading) -> Iterator[Pa
     if len(sample[0]) == 2:
         filled = [0, 1]
     ours, theirs, document = _sides(source.name, header or sample[0], filled, reading, bool(header))
-    for _, cells in itertools.chain(top, rows):
-        named = None if document is None or not cells else cells[document].strip()
-        yield Pair(cells[ours], cells[theirs], named) if cells else _BLANK
+    blank = [""] * len(sample[0])
+    every = (cells or blank for _, cells in itertools.chain(top, rows))
+    for batch in files.batched(every, streams.BLOCK):
+        block = Block.of(*(list(map(operator.itemgetter(at), batch)) for at in (ours, theirs)))
+        if document is not None:
+            block.documents[:] = [cells[document].strip() for cells in batch]
+        yield block
 
 
 def read_json(source: files.Source, reading: Reading) -> Iterator[Pair]:
@@ -211,28 +149,28 @@ def _sides(
 
 
 def write_aligned(sources: files.Sink, targets: files.Sink, pairs: Iterable[Pair]) -> None:
-    flatten = sources.written.flatten
-    for source, target in _with_breaks(pairs, sources.written):
-        sources.file.write(flatten(source) + "\n")
-        targets.file.write(flatten(target) + "\n")
+    for sides in _with_breaks(pairs, sources.written):
+        for sink, texts in zip((sources, targets), sides):
+            sink.write(sink.written.flatten_all(texts))
 
 
 def write_tsv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
     """Writes two columns as other trainers read them: without a header, if that is safe."""
-    rows: Iterator[list[str]] = (
-        [sink.written.flatten(side, files.BREAKS_AND_TABS) for side in row]
-        for row in _with_breaks(pairs, sink.written)
+    rows = itertools.chain.from_iterable(
+        zip(*(sink.written.flatten_all(texts, files.BREAKS_AND_TABS) for texts in sides))
+        for sides in _with_breaks(pairs, sink.written)
     )
     top = list(itertools.islice(rows, 20))
-    if any(is_header(row) for row in top):
-        top.insert(0, ["source", "target"])
-    sink.file.writelines(line + "\n" for line in tables.tsv_lines(itertools.chain(top, rows)))
+    if any(is_header(list(row)) for row in top):
+        top.insert(0, ("source", "target"))
+    for lines in tables.tsv_lines(itertools.chain(top, rows)):
+        sink.write(lines)
 
 
 def write_csv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
-    sink.file.write("source,target\n")
-    for row in _with_breaks(pairs, sink.written):
-        sink.file.write(",".join(map(tables.quote, row)) + "\n")
+    sink.write(["source,target"])
+    for sides in _with_breaks(pairs, sink.written):
+        sink.write(list(map(",".join, zip(*(map(tables.quote, texts) for texts in sides)))))
 
 
 def write_jsonl(sink: files.Sink, pairs: Iterable[Pair]) -> None:
@@ -240,11 +178,17 @@ def write_jsonl(sink: files.Sink, pairs: Iterable[Pair]) -> None:
     files.put_lines(sink, map(json_values.dumps, held))
 
 
-def _with_breaks(pairs: Iterable[Pair], written: files.Written) -> Iterator[tuple[str, str]]:
+def _with_breaks(pairs: Iterable[Pair], written: files.Written) -> Iterator[list[list[str]]]:
+    """Yields blocks of sources and targets, with a blank row between documents."""
     last = None
-    for source, target, document in pairs:
-        if written.records and document != last:
-            yield "", ""
-        last = document
-        written.records += 1
-        yield source, target
+    for block in streams.blocks_of(pairs):
+        sides: list[list[str]] = [[], []]
+        start = 0
+        for document, run in itertools.groupby(block.documents):
+            end = start + len(list(run))
+            gap = [""] if written.records and document != last else []
+            for side, texts in zip(sides, (block.sources, block.targets)):
+                side += gap + texts[start:end]
+            written.records += end - start
+            start, last = end, document
+        yield sides

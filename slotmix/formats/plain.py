@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from slotmix import tokenizing
 from slotmix.errors import InputError
 from slotmix.formats import files, offsets, tags
 from slotmix.formats.options import UNREAD, Labels, Reading, Writing
@@ -14,9 +15,9 @@ _CELL = re.compile(r"[^ \t]+")
 
 
 def read_text(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
-    for number, line in enumerate(source.lines(), 1):
-        origin = f"{source.name}:{number}"
-        yield Sentence.from_text(offsets.check_size(line, origin), origin=origin)
+    lines, ahead = itertools.tee(offsets.sized_lines(source))
+    for number, (line, cut) in enumerate(zip(lines, tokenizing.cut_each(ahead)), 1):
+        yield Sentence(line, cut, None, {}, f"{source.name}:{number}")
 
 
 def write_text(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:

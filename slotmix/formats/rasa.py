@@ -16,6 +16,7 @@ from slotmix.spans import Span
 # In a file that is all ASCII, Rasa takes the `\u` of `C:\users` for an escape.
 HEAD = 'version: "3.1"\n# This dot · makes Rasa read backslashes as text.\n'
 DETAILS_FIELD = "rasa_entities"  # An entity's value, role and group, by "start:end:label".
+_BESIDE_EXAMPLES = {"intent", "metadata"}
 _DEFAULT_INTENT = "inform"  # Rasa skips an example that has none.
 
 # [text](entity), [text](entity:value), [text]{...} and [text][{...}, {...}].
@@ -112,13 +113,20 @@ def _examples(source: files.Source) -> Iterator[tuple[str, int, str]]:
     for entry in _nlu(source):
         fields = _mapping(entry)
         intent, examples = fields.get("intent"), fields.get("examples")
-        if not isinstance(intent, yaml.ScalarNode) or examples is None:
+        if not isinstance(intent, yaml.ScalarNode):
             continue  # Synonyms, regexes and lookup tables are not utterances.
+        if len(fields) < len(entry.value) or (examples is None and {*fields} - _BESIDE_EXAMPLES):
+            raise InputError(
+                f"{source.name}:{entry.start_mark.line + 1}: expected one `intent:` and one "
+                "`examples:`; start each intent with `- intent:`"
+            )
+        if examples is None:
+            continue
         listed = isinstance(examples, yaml.SequenceNode)
         for item in examples.value if listed else [examples]:
             node = _mapping(item).get("text", item)
             number = node.start_mark.line + 1
-            if not isinstance(node, yaml.ScalarNode):
+            if not isinstance(node, yaml.ScalarNode) or (node.style == ">" and not listed):
                 raise InputError(f"{source.name}:{number}: expected text; write `examples: |`")
             if id(node) in seen:
                 raise InputError(f"{source.name}:{number}: an alias repeats this; write it out")

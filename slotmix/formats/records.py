@@ -17,10 +17,12 @@ Record = dict[str, Any]
 # Marks a text that was written twice on purpose, so that its labels may differ.
 OCCURRENCE = "slotmix_occurrence"
 SUGGESTED = "slotmix_suggested"
+SKIPPED = "skipped"  # Set on a record that a person saw and declined to label.
 _TOKENS = ("tokens", "words")
 _MARKS = ("spans", "entities", "label", "labels", "annotations")
 _ANSWERS = ("accept", "reject", "ignore")
 _DOCCANO = ("label", "labels")
+_WHOLE = re.compile(r"([0-9]{1,12})(\.0*)?")
 _RESERVED = {"text", "tags", "data", "answer", SUGGESTED, *_TOKENS, *_MARKS}
 
 
@@ -35,7 +37,8 @@ def parse(
     used = {text_key, token_key, tag_key, mark_key, SUGGESTED, answer and "answer"}
     meta = {name: item for name, item in record.items() if name not in used and item is not None}
     meta = dict(zip(usual_names(list(meta)), meta.values()))
-    accepted = answer in (None, "accept")
+    if not (accepted := answer in (None, "accept")):
+        meta[SKIPPED] = True
     text = _text(record[text_key], text_key, origin) if text_key else None
     tokens = _tokens(record[token_key], token_key, origin) if token_key else None
     if tag_key and accepted:
@@ -49,6 +52,13 @@ def parse(
         return sentence, False
 
     items = record[mark_key] if mark_key else []
+    if text is None and not all(isinstance(item, dict) and "text" in item for item in items):
+        if tag_key:
+            return sentence, False
+        raise InputError(
+            f"{origin}: `{mark_key}` may count tokens or characters; give the record's `text` if "
+            "they count characters, or else a tag for each token"
+        )
     found = marks(items, sentence.text, origin)
     if SUGGESTED in record and not reading.approved_only:
         suggested = marks(record[SUGGESTED], sentence.text, origin)
@@ -147,8 +157,12 @@ def usual_names(names: Sequence[str]) -> list[str]:
 
 def fields(sentence: Sentence) -> Record:
     """The text, tokens and other fields. One whose name means something else here is renamed."""
-    meta = {f"meta_{k}" if k in _RESERVED else k: v for k, v in sentence.meta.items()}
+    meta = {f"meta_{k}" if _is_reserved(k, v) else k: v for k, v in sentence.meta.items()}
     return {"text": sentence.text, "tokens": sentence.tokens, **meta}
+
+
+def _is_reserved(name: str, value: Any) -> bool:
+    return name in _RESERVED or (isinstance(value, list) and columns.key(name) in _RESERVED)
 
 
 def numbered(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
@@ -203,7 +217,8 @@ def _as_record(value: Any, origin: str) -> Record:
 def _text_keys(record: Record, origin: str, reading: Reading) -> tuple[str, str]:
     """The fields of the text and of the tokens; "" for one that is absent."""
     names = list(record)
-    token_key = next((name for name in _TOKENS if isinstance(record.get(name), list)), "")
+    lists = [name for name in names if isinstance(record[name], list)]
+    token_key = "" if (at := columns.named(lists, _TOKENS)) is None else lists[at]
     index: int | None
     if reading.text_column:
         index = columns.chosen(names, "text_column", reading.text_column, origin)
@@ -239,19 +254,19 @@ def _label_keys(
             evident = any(map(tags.is_tag, cells)) and (
                 "O" in cells or cells[0][:2] in ("B-", "I-")
             )
-            listed = token_key and isinstance(value, list) and (cells or name not in _MARKS)
+            listed = token_key and isinstance(value, list) and (cells or kind not in _MARKS)
             if asked and cells or listed or evident:
                 tag_key = name if not tag_key or kind == "nertags" else tag_key
                 continue
         nested = isinstance(value, list) and (not value or not _is_flat(value))
-        if nested and (asked or name in _MARKS) and (not mark_key or not record[mark_key]):
+        if nested and (asked or kind in _MARKS) and (not mark_key or not record[mark_key]):
             mark_key = name
     return tag_key, mark_key
 
 
 def _offset(value: Any) -> int | None:
     """A spreadsheet or pandas may have made 4 into "4" or 4.0."""
-    whole = re.fullmatch(r"([0-9]{1,12})(\.0*)?", str(value))
+    whole = _WHOLE.fullmatch(str(value))
     return int(whole[1]) if whole else None
 
 
@@ -280,7 +295,8 @@ def _counts_utf16(mark_key: str, items: list[Any], reading: Reading) -> bool:
     if reading.input_format in ("doccano", "prodigy"):
         return reading.input_format == "doccano"
     return any(
-        "start_offset" in item if isinstance(item, dict) else mark_key in _DOCCANO for item in items
+        "start_offset" in item if isinstance(item, dict) else columns.key(mark_key) in _DOCCANO
+        for item in items
     )
 
 

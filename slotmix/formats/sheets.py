@@ -5,17 +5,21 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from slotmix import tokenizing
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, json_values, offsets, records, tables, tags
+from slotmix.formats import columns, files, json_values, offsets, records, tables, tags, token_rows
 from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_MARKS = re.compile(r'\[\s*\{[^{}]*"start"')
 _OWN_COLUMNS = ["slots", "spans"]
 
 
 def is_header(row: list[str], reading: Reading = Reading()) -> bool:
-    if columns.any_flagged(row, reading.text_column):
+    if columns.any_flagged(row, reading.text_column) or token_rows.is_header(row):
+        return True
+    if len(row) > 1 and columns.named(row, columns.INTENT) is not None:
         return True
     # `Question?` is something that a user typed.
     return columns.text([cell for cell in row if not re.search(r"[.!?]\s*$", cell)]) is not None
@@ -27,30 +31,39 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> I
     sample = [cells for _, cells in top if cells]
     if not sample:
         return
-    text_at = _text_column(source.name, header, sample, reading)
     ours = header is not None and header[-2:] == _OWN_COLUMNS
+    if not ours and (layout := token_rows.layout(source.name, header, top, reading)):
+        yield from token_rows.read(source.name, layout, top, rows, reading, labels)
+        return
+    text_at = _text_column(source.name, header, sample, reading)
+    marks_at = width - 1 if ours else _marks_column(sample, text_at)
     tags_at = (
         None if ours else _tag_column(source.name, header or sample[0], sample, text_at, reading)
     )
     names = _names(_unescaped(header) if header and ours else header, width)
-    others = [i for i in range(width - 2 * ours) if i not in (text_at, tags_at)]
+    others = [i for i in range(width - 2 * ours) if i not in (text_at, tags_at, marks_at)]
     known = [] if tags_at is None else " ".join(row[tags_at] for row in sample).split()
     spellings = tags.Spellings(known, reading)
-    for number, cells in itertools.chain(top, rows):
+    every, ahead = itertools.tee(
+        (number, _unescaped(cells) if ours else cells)
+        for number, cells in itertools.chain(top, rows)
+        if ours or width == 1 or cells != header  # Files put end to end repeat it.
+    )
+    texts = (offsets.check_size(c[text_at], f"{source.name}:{n}") if c else "" for n, c in ahead)
+    for (number, cells), cut in zip(every, tokenizing.cut_each(texts)):
         origin = f"{source.name}:{number}"
         if not cells:
             if width == 1:  # Elsewhere a blank row is layout, and not a record.
                 yield Sentence("", (), origin=origin)
             continue
-        cells = _unescaped(cells) if ours else cells
-        text = offsets.check_size(cells[text_at], origin)
+        text = cells[text_at]
         meta = {names[i]: cells[i].strip() for i in others if cells[i].strip()}
         if tags_at is not None and (given := cells[tags_at].split()):
             sentence = records.build_tagged(text, None, given, labels, spellings, meta, origin)
         else:
-            sentence = Sentence.from_text(text, meta=meta, origin=origin)
-        if ours and labels not in UNREAD and cells[-1].strip():
-            marks = records.marks(json_values.loads(cells[-1], origin), text, origin)
+            sentence = Sentence(text, cut, None, meta, origin)
+        if marks_at is not None and labels not in UNREAD and cells[marks_at].strip():
+            marks = records.marks(json_values.loads(cells[marks_at], origin), text, origin)
             sentence = offsets.with_marks(sentence, marks)
         yield sentence
 
@@ -87,9 +100,11 @@ def _text_column(
     names = header or sample[0]
     if reading.text_column:
         return columns.chosen(names, "text_column", reading.text_column, name)
-    if header and (found := columns.text(header)) is not None:
-        return found
     cells = list(zip(*sample))
+    found = columns.text(header) if header else None
+    numbered = found is not None and "".join(cells[found]).isdigit()  # `Message` may be its id.
+    if found is not None and not (numbered and len(sample) > 1 and names[-2:] != _OWN_COLUMNS):
+        return found
     filled = [i for i, column in enumerate(cells) if "".join(column).strip()]
     if len(filled) == 1 and columns.named([names[filled[0]]], ["id", *columns.INTENT]) is None:
         return filled[0]
@@ -120,6 +135,12 @@ def _tag_column(
         return columns.chosen(names, "tag_column", reading.tag_column, name)
     found = [i for i, cells in enumerate(zip(*sample)) if i != text_at and tags.are_tags(cells)]
     return found[-1] if found else None
+
+
+def _marks_column(sample: list[list[str]], text_at: int) -> int | None:
+    """Label Studio's CSV export has a cell of spans, as JSON."""
+    cells = (cell for row in sample for cell in enumerate(row))
+    return next((i for i, cell in cells if i != text_at and _MARKS.match(cell)), None)
 
 
 def _names(header: list[str] | None, width: int) -> list[str]:

@@ -32,7 +32,7 @@ def read(
 ) -> Table:
     """Reads a "csv" or "tsv" file from its header on, or from the top if it has none."""
     csv.field_size_limit(2 * limits.TEXT_CHARACTERS)  # Ends a quote that never closes.
-    lines, start = source.lines(), 1
+    lines, start = offsets.sized_lines(source), 1
     if declared := _DELIMITER_LINE.fullmatch(source.head[0]):  # Excel's own first line.
         lines, start = itertools.islice(lines, 1, None), 2
     delimiter = reading.delimiter or (declared[1] if declared else None)
@@ -49,11 +49,19 @@ def read(
         at = next((i for i, row in enumerate(cells) if _filled(row) >= min(fullest, 2)), None)
     header, padded = None, False
     if at is not None:
+        if any(_filled(row) >= _filled(cells[at]) for row in cells[:at]):  # They might be data.
+            rows = itertools.chain(rows, _note_header(source.name, top[at][0]))
         header, top = [cell.strip() for cell in cells[at]], top[at + 1 :]
         width = len(header)
         padded = delimiter != "\t" and width > 1 and all(c[:1] == " " for c in cells[at][1:])
     fitted = _fit(source.name, itertools.chain(top, rows), width, header, delimiter, padded)
     return Table(header, width, fitted)
+
+
+def _note_header(name: str, number: int) -> Iterator[Row]:
+    """No rows, but a note once the table has been read to its end."""
+    files.note(f"{name}:{number}: taken for the header; --noheader reads the rows above it too")
+    yield from ()
 
 
 def find_header(rows: Sequence[list[str]], is_header: Callable[[list[str]], bool]) -> int | None:
@@ -67,14 +75,15 @@ def find_header(rows: Sequence[list[str]], is_header: Callable[[list[str]], bool
     return None
 
 
-def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[list[str]]:
     """Joins cells that hold no tab or newline. Quotes stay text, unless they would be misread."""
-    lines, quoted = map("\t".join, rows), None
-    while batch := list(itertools.islice(lines, _BATCH)):
-        quoted = is_quoted(batch) if quoted is None else quoted
-        for line in batch:
-            cells = line.split("\t") if quoted else [line]
-            yield "\t".join(quote(cell) if quoted and '"' in cell else cell for cell in cells)
+    quoted = None
+    for lines in files.batched(map("\t".join, rows), _BATCH):
+        quoted = is_quoted(lines) if quoted is None else quoted
+        if quoted:
+            cells = (line.split("\t") for line in lines)
+            lines = ["\t".join(quote(c) if '"' in c else c for c in row) for row in cells]
+        yield lines
 
 
 def quote(cell: str) -> str:
@@ -144,8 +153,6 @@ def _rows(
 
     numbered = enumerate(deciding(), start)
     for number, line in numbered:
-        if len(line) > limits.TEXT_CHARACTERS:
-            raise offsets.too_long(f"{name}:{number}")
         if not quoted or '"' not in line:
             yield number, line.split(delimiter)
             continue
@@ -155,6 +162,9 @@ def _rows(
         try:
             yield number, [cell.replace("\ud800", "\r") for cell in next(reader)]
         except csv.Error as error:
+            if reader.line_num == 1 and "expected after" in str(error):
+                yield number, line.split(delimiter)  # Typed, as in `"Help" by the Beatles`.
+                continue
             raise InputError(
                 f"{name}:{number}: a quoted cell does not close ({error}); correct it, or give "
                 "--quoting=literal if quotes are just text"

@@ -319,3 +319,27 @@ def test_a_document_splits_into_sentences_and_its_spans_go_back(save, values):
     ]
     assert [tag for part in parts for tag in part.tags] == document.tags
     assert [[*document.extent(span), span.label] for span in document.spans] == marks
+
+
+def test_spans_with_no_text_to_count_in_are_refused(save):
+    record = {"tokens": ["to", "New", "York"], "entities": [{"type": "x", "start": 1, "end": 3}]}
+    with pytest.raises(InputError, match="a.jsonl:1: `entities` may count tokens or characters"):
+        read_sentences(save("a.jsonl", [record]))
+
+
+def test_fields_in_another_letter_case(save, values):
+    records = [{"Text": "to Oslo", "Label": [[3, 7, "x"]]}, {"Tokens": ["Oslo"], "Tags": ["B-x"]}]
+    assert list(map(values, read_sentences(save("a.jsonl", records)))) == [[("Oslo", "x")]] * 2
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "examples: >\n    - hi\n    - you",
+        "example: |\n    - hi",
+        "examples: |\n    - hi\n  intent: b\n  examples: |\n    - you",
+    ],
+)
+def test_a_slip_in_rasa_yaml_loses_no_example(save, entry):
+    with pytest.raises(InputError, match="a.yml:[23]: expected"):
+        read_sentences(save("a.yml", f"nlu:\n- intent: a\n  {entry}\n"))

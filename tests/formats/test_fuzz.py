@@ -37,6 +37,7 @@ SEEDS = {
     "seq.in": "to Oslo\nhi\n",
     "a.csv": 'Title\n\ntext,intent,tags\n"a, ""b""\nc",x,O B-y O\nd,y,O\n',
     "b.csv": 'text;slots;spans\n\'=a b;;"[[0, 1, ""x""]]"\n',
+    "c.csv": 'Sentence #,Word,Tag\n1,to,O\n,",",B-x\n,,\n2,a,O\n',
     "a.tsv": 'en\tde\tdoc\n"a ""b"""\tc\t1\n\t\t\nd e\tf\t2\n',
     "a.jsonl": JSON_LINES,
     "b.jsonl": '{"translation": {"en": "a", "de": "b"}, "doc": 1}\n{"en": "c", "de": null}\n',

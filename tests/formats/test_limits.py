@@ -13,6 +13,8 @@ def test_a_line_at_the_limit_is_read_and_a_longer_one_refused(save, monkeypatch)
     assert len(formats.read_lines(save("a.txt", "a\n" + "b" * 2_000_000 + "\n"))[1]) == 2_000_000
     with pytest.raises(InputError, match="a.txt:2: the line is over 2,000,000"):
         formats.read_lines(save("a.txt", "a\n" + "b" * 2_000_001 + "\n"))
+    with pytest.raises(InputError, match="a.txt:1: the line is over 1,000,000"):
+        formats.read_lines(save("a.txt", "b" * 1_500_000 + "😀"))
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,7 @@ def test_a_line_at_the_limit_is_read_and_a_longer_one_refused(save, monkeypatch)
         ("a.txt", "w " * 99),
         ("a.conll", "w\tO\n" * 99),
         ("a.csv", "text\n" + "w " * 99),
+        ("a.csv", "word,tag\n" + "w,O\n" * 99),
         ("a.jsonl", [{"text": "w " * 99}]),
         ("a.jsonl", [{"tokens": ["w"] * 99}]),
         ("a.yml", "nlu:\n- intent: a\n  examples: |\n    - " + "w " * 99),

@@ -3,9 +3,11 @@ import io
 import itertools
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from slotmix.errors import InputError
-from slotmix.formats import Reading, holds, read_pairs, write_pairs
+from slotmix.formats import Reading, holds, read_pairs, streams, write_pairs
 from slotmix.sentence import Pair
 
 TWO = [Pair("a cat", "eine Katze"), Pair("a dog", "ein Hund")]
@@ -60,6 +62,9 @@ def test_documents_come_from_a_file_or_a_column(save):
         ("a.csv", "My pets;;\n;;\nID;Target;Source\n1;eine Katze;a cat\n2;ein Hund;a dog\n"),
         ("a.csv", "English,German,source\na cat,eine Katze,web\na dog,ein Hund,web\n"),
         ("a.txt", "en\tde\na cat\teine Katze\na dog\tein Hund"),
+        ("a.csv", "English,Yoruba\na cat,eine Katze\na dog,ein Hund"),
+        ("a.csv", "english_sentence,german_sentence\na cat,eine Katze\na dog,ein Hund"),
+        ("a.csv", ",text_en,text_de\n0,a cat,eine Katze\n1,a dog,ein Hund"),
         ("a.csv", "text,translation\na cat,eine Katze\na dog,ein Hund"),
         ("a.csv", "a cat;eine Katze\na dog;ein Hund\n"),
         ("a.jsonl", [{"tgt": t, "src": s} for s, t, _ in TWO]),
@@ -99,6 +104,7 @@ def test_quoted_cells_hold_tabs_and_newlines_however_late_they_come(save):
     [
         ("a.csv", "text,source,target\nhi you,web,1\n"),
         ("a.tsv", "hello\tgreet\nbook a table\tbook\nplay a song\tplay\n"),
+        ("a.csv", "text,pos,it\nhi you,x,1\n"),
         ("a.tsv", "to Oslo\tO B-city\n"),
         ("a.jsonl", [{"text": "hi you", "target": "greet"}]),
     ],
@@ -175,3 +181,35 @@ def test_written_tsv_is_never_misread(tmp_path, first):
 def test_pairs_stream(save):
     pairs = read_pairs(save("a.tsv", "a b\tc d\n" * 30_000 + "broken\n"))
     assert list(itertools.islice(pairs, 2)) == [Pair("a b", "c d")] * 2
+
+
+def test_a_stream_goes_on_from_where_it_stopped(save, tmp_path):
+    pairs = read_pairs(save("a.en", "a\nb\nc\n"), save("a.de", "x\ny\nz\n"))
+    assert next(pairs) == Pair("a", "x")
+    write_pairs(tmp_path / "a.tsv", pairs)
+    assert (tmp_path / "a.tsv").read_text() == "b\ty\nc\tz\n"
+
+
+@given(st.lists(st.tuples(*[st.sampled_from(["a", "b", "", " "])] * 2), max_size=9), st.data())
+def test_the_edges_of_blocks_change_nothing(tmp_path_factory, rows, data):
+    folder = tmp_path_factory.getbasetemp()
+    rows = [("first", "pair"), *rows]
+    ours, theirs = zip(*rows)
+    theirs += data.draw(st.sampled_from([(), ("", "", ""), ("", "", "extra")]))
+    for name, lines in ("a.en", ours), ("a.de", theirs):
+        (folder / name).write_text("".join(line + "\n" for line in lines))
+
+    def outcome(size):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(streams, "BLOCK", size)
+            try:
+                pairs = read_pairs(folder / "a.en", folder / "a.de")
+                write_pairs(folder / "b.tsv", found := list(pairs))
+            except InputError as error:
+                return str(error)
+        return found, pairs.skipped, (folder / "b.tsv").read_text()
+
+    whole = outcome(100)
+    assert outcome(1) == outcome(2) == outcome(3) == whole
+    if len(ours) == len(theirs):
+        assert [pair[:2] for pair in whole[0]] == [r for r in rows if all(map(str.strip, r))]

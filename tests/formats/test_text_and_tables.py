@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from slotmix import tokenizing
 from slotmix.errors import InputError
 from slotmix.formats import (
     Reading,
     Writing,
+    holds,
     read_lines,
     read_sentences,
     write_lines,
@@ -63,6 +65,7 @@ def test_a_spreadsheets_unicode_text_is_a_table(save):
         ("a café in Zürich – it’s “nice” 😀", "utf-16"),
         ("a café in Zürich – it’s “nice” 😀", "utf-16-be"),
         ("a café in Zürich – it’s “nice”", "cp1252"),
+        ("Duë Bîsä-Giçtébö", "cp1252"),
         ("añade esta canción a mi lista de reproducción", "cp1252"),
         ("забронируй столик на двоих на завтра", "cp1251"),
         ("我想吃泰式料理，帮我订一个两个人的位子", "gbk"),
@@ -178,6 +181,62 @@ def test_composed_and_decomposed_are_the_same_word(save):
 @given(st.text("aB1_'&-.,:/ \t\x1c\x7f#", max_size=12) | st.text(st.characters(max_codepoint=127)))
 def test_ascii_text_is_cut_as_any_other(text):
     assert Sentence.from_text(text).offsets == Sentence.from_text(text + " é").offsets[:-1]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.text("aB1_'’-.,: \n\x1c#é我๑٣\u0301\u200d\u200b\u0600😀🇩가ᄀ") | st.text()))
+def test_texts_are_cut_together_as_alone(texts):
+    assert list(tokenizing.cut_each(texts)) == list(map(tokenizing.cut, texts))
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("a.csv", "Question #,Question,Intent\n1,hi you,a\n2,see you,b\n"),
+        ("a.csv", "Message,Customer says,Intent\n1,hi you,a\n2,see you,b\n"),
+        ("a.csv", "Training Phrase,Intent Name\nhi you,a\nsee you,b\n"),
+        ("a.csv", "text,intent\nhi you,a\ntext,intent\nsee you,b\n"),
+        ("a.txt", "text;intent\nhi you;a\nsee you;b\n"),
+        ("a.txt", '[\n {"text": "hi you", "intent": "a"},\n {"text": "see you", "intent": "b"}]'),
+    ],
+)
+def test_headers_and_ids_are_not_utterances(save, name, text):
+    path = save(name, text)
+    assert (holds(path), utterances(path)) == ("sentences", [("hi you", "a"), ("see you", "b")])
+
+
+def test_a_typed_quotation_may_open_a_cell(save):
+    path = save("a.csv", 'text,intent\n"Help" by the Beatles,play\n')
+    assert utterances(path) == [('"Help" by the Beatles', "play")]
+
+
+def test_rows_above_a_doubtful_header_are_not_lost_in_silence(save, caplog):
+    path = save("a.csv", "hi you\n\nquestion\nsee you\n")
+    read_sentences(path)
+    assert "a.csv:3: taken for the header" in caplog.text
+    assert len(read_sentences(path, Reading(header=False))) == 3
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("a.csv", 'Sentence #,Word,POS,Tag\ns1,to,X,O\n,Oslo,N,B-city\ns2,",",X,O\n'),
+        ("a.csv", 'sentence,word,tag\n1,to,O\n1,Oslo,B-city\n2,",",O\n'),
+        ("a.csv", 'text,label\nto,O\nOslo,B-city\n,\n",",O\n'),
+        ("a.conll", "to;O\nOslo;B-city\n;\n,;O\n"),
+    ],
+)
+def test_a_table_with_a_token_in_each_row(save, name, text):
+    path = save(name, text)
+    expected = [(["to", "Oslo"], ["O", "B-city"]), ([","], ["O"])]
+    assert [(s.tokens, s.tags) for s in read_sentences(path)] == expected
+    assert [s.spans for s in read_sentences(path, labels="ignored")] == [None, None]
+
+
+def test_label_studios_csv_export_keeps_its_spans(save, values):
+    cell = '"[{""start"":3,""end"":7,""text"":""Oslo"",""labels"":[""city""]}]"'
+    first, second = read_sentences(save("a.csv", f"id,label,text\n1,{cell},to Oslo\n2,,hi\n"))
+    assert (values(first), first.meta, second.spans) == ([("Oslo", "city")], {"id": "1"}, None)
 
 
 def test_a_sheet_for_people_runs_no_formula_but_training_text_is_not_escaped(tmp_path):

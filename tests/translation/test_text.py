@@ -37,7 +37,7 @@ def test_the_seed_decides_the_output():
 def test_an_endless_corpus_is_read_a_window_at_a_time():
     counter = itertools.count()
     next(iter(augment(((f"s{i}", f"t{i}") for i in counter), Augmenting(window=100))))
-    assert next(counter) <= 125
+    assert next(counter) <= 2000  # One block.
 
 
 @pytest.mark.parametrize(("separator", "glue"), [("</s>", " </s> "), ("", " ")])

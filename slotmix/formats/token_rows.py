@@ -1,0 +1,80 @@
+"""A table with a token and its tag in each row: CoNLL, once a spreadsheet has saved it."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from slotmix.formats import columns, limits, offsets, records, tags
+from slotmix.formats.options import Labels, Reading
+from slotmix.formats.tables import Row
+from slotmix.sentence import Sentence
+
+_TOKEN, _TAG = ("token", "word"), ("tag", "label", "ner", "nertag")
+_SENTENCE = ("sentencenumber", "sentenceid", "sentid", "sentence")
+_LINE = re.compile(r"\S+[,;](?:O|[BIES]-\S+)|[,;]+")
+
+
+class Layout(NamedTuple):
+    token: int
+    tag: int
+    sentence: int | None  # A new value in this column starts a sentence, as a blank row does.
+
+
+def recognises(head: Sequence[str]) -> bool:
+    """Whether the first lines are tokens and tags with commas or semicolons between."""
+    filled = [line[:1000] for line in head if line.strip()]
+    return sum(1 for line in filled if _LINE.fullmatch(line)) > 0.6 * len(filled)
+
+
+def is_header(row: list[str]) -> bool:
+    """Such as `Word,POS,Tag`."""
+    return all(columns.named(row, kind) is not None for kind in (_TOKEN, _TAG))
+
+
+def layout(name: str, header: list[str] | None, top: list[Row], reading: Reading) -> Layout | None:
+    """Finds the columns, or None if a row is not a token."""
+    cells = list(zip(*(row for _, row in top if row)))
+    names = header or [""] * len(cells)
+    tagged = [i for i, column in enumerate(cells) if tags.are_tags(column)]
+    if reading.tag_column:
+        tagged = [columns.chosen(names, "tag_column", reading.tag_column, name)]
+    if not tagged or any(len(cell.split()) != 1 for cell in cells[tagged[-1]]):
+        return None
+    token, sentence = columns.named(names, _TOKEN), columns.named(names, _SENTENCE)
+    if token is None and all(row for _, row in top):
+        return None  # Utterances of one word each.
+    if reading.text_column:
+        token = columns.chosen(names, "text_column", reading.text_column, name)
+    if token is None:
+        words = (i for i, c in enumerate(cells) if i not in tagged and not "".join(c).isdigit())
+        token = next(words, None)
+    if token is None or 2 * sum(" " in cell.strip() for cell in cells[token]) > len(cells[token]):
+        return None
+    return Layout(token, tagged[-1], None if sentence == token else sentence)
+
+
+def read(
+    name: str, at: Layout, top: list[Row], rest: Iterable[Row], reading: Reading, labels: Labels
+) -> Iterator[Sentence]:
+    spellings = tags.Spellings([row[at.tag].strip() for _, row in top if row], reading)
+    for rows in _sentences(name, itertools.chain(top, rest), at):
+        origin = f"{name}:{rows[0][0]}"
+        tokens = [cells[at.token].strip(" ") or " " for _, cells in rows]
+        given = [cells[at.tag] for _, cells in rows]
+        yield records.build_tagged(None, tokens, given, labels, spellings, {}, origin)
+
+
+def _sentences(name: str, rows: Iterable[Row], at: Layout) -> Iterator[list[Row]]:
+    held: list[Row] = []
+    current, size = "", 0
+    for number, cells in itertools.chain(rows, [(0, [])]):
+        named = cells[at.sentence].strip() if cells and at.sentence is not None else ""
+        if held and (not cells or named not in ("", current)):
+            yield held
+            held, size = [], 0
+        current = named or current
+        if cells:
+            held.append((number, cells))
+            if (size := size + len(",".join(cells))) > limits.TEXT_CHARACTERS:
+                raise offsets.too_long(f"{name}:{number}")
