@@ -15,8 +15,9 @@ from slotmix.formats import files as file_names
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Pair
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import jobs
+from slotmix_launch import cores, jobs
 
+_WIDEST_COPIED = 256  # A wider model keeps the cores busy as it is, and is large to copy for each.
 _JSON = ("jsonl", "json")
 _PAIRS = "sources, or both sides in a table, JSON Lines or TMX file."
 _TARGETS = "Their translations, line by line, if the file has one side."
@@ -63,6 +64,8 @@ class Decoding(Settings):
 
 def train(job: jobs.Job, files: Files, reading: Reading, settings: Training) -> dict[str, Any]:
     """Trains a Transformer on parallel text with mixSeq."""
+    if settings.shape.width <= _WIDEST_COPIED:
+        cores.use_as_devices()
     pairs, dev, test = (_read(files, name, reading).kept() for name in ("train", "dev", "test"))
     with jobs.open_run("translate", job, files, reading, settings) as run:
         result = translation.train(pairs, dev, test, settings, run=run)
@@ -78,6 +81,7 @@ def predict(
     if decoding.nbest > 1 and kind not in _JSON:
         raise InputError(f"--nbest={decoding.nbest} needs an --output that ends in .jsonl")
     records = _texts(job.input, reading, side=0)
+    cores.use_as_devices()
     translator = translation.Translator.load(corpora.locate(job.model))
     penalty = decoding.length_penalty
     search = Search(

@@ -1,7 +1,8 @@
 """The loss and one update, as pure functions."""
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import chex
@@ -9,12 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.sharding import PartitionSpec
 
 from mixseq.translation import joining
 from mixseq.translation.epochs import Batch
 from mixseq.translation.optimizers import Optimizer
 from mixseq.translation.ragged import PAD
 from mixseq.translation.transformer import Dropout, Params, Transformer
+from slotmix import devices
 
 
 class Knobs(NamedTuple):
@@ -48,9 +51,9 @@ def smoothed_cross_entropy(
 
     Args:
       states: [tokens, width].
-      embedding: [pieces, width].
+      embedding: [outputs, width].
       targets: [tokens].
-      smoothing: the probability that is spread evenly over the pieces (Szegedy et al. 2016).
+      smoothing: the probability that is spread evenly over the outputs (Szegedy et al. 2016).
       dtype: of the large product.
     """
     chex.assert_rank([states, embedding, targets], [2, 2, 1])
@@ -97,20 +100,20 @@ def update(
     batch, learning_rate = inputs
     source, target = rows(batch, knobs.separate)
     tokens = jnp.sum(target != PAD)
-    dropout = Dropout(knobs.dropout, knobs.seed).fold(state.step)
+    dropout = Dropout(knobs.dropout, knobs.seed).fold(state.step).fold(jnp.arange(len(source)))
 
-    def loss_of(params: Params, source: jax.Array, target: jax.Array, index: Any) -> jax.Array:
-        states: Any = model.apply({"params": params}, source, target, dropout.fold(index))
+    def loss_of(params: Params, source: jax.Array, target: jax.Array, seed: jax.Array) -> jax.Array:
+        states: Any = model.apply({"params": params}, source, target, dropout._replace(seed=seed))
         losses = smoothed_cross_entropy(
             states.reshape(target.size, -1),
-            params["embedding"],
+            params["embedding"][: model.outputs],
             target.ravel(),
             knobs.label_smoothing,
             model.dtype,
         )
         return jnp.sum(losses, where=target.ravel() != PAD) / tokens
 
-    loss, gradient = _accumulate(jax.value_and_grad(loss_of), state.params, source, target, slices)
+    loss, gradient = _accumulate(loss_of, state.params, (source, target, dropout.seed), slices)
     gradient, _ = optax.clip_by_global_norm(1.0).update(gradient, optax.EmptyState())
     descent = optimizer(learning_rate, knobs.weight_decay)
     changes, moments = descent.update(gradient, state.moments, state.params)
@@ -123,20 +126,26 @@ def update(
 
 
 def _accumulate(
-    function: Callable[..., Any], params: Params, source: jax.Array, target: jax.Array, slices: int
-) -> Any:
-    """Sums `function(params, source, target, index)` over slices of the rows."""
-    slices = min(slices, len(source))
-    if slices == 1:
-        return function(params, source, target, 0)
+    loss_of: Callable[..., jax.Array], params: Params, arrays: Sequence[jax.Array], slices: int
+) -> tuple[jax.Array, Params]:
+    """Sums `loss_of(params, *arrays)` and its gradient over slices of each device's rows.
 
-    def sliced(side: jax.Array) -> jax.Array:
-        # Rows are dealt out in turn, so that each slice has a share on every device.
-        side = jnp.pad(side, [(0, -len(side) % slices), (0, 0)], constant_values=PAD)
-        return side.reshape(-1, slices, side.shape[1]).swapaxes(0, 1)
+    The devices exchange their sums once, at the end. Rows of zeros, which are PAD, fill the slices.
+    """
+    mesh, count = devices.mesh(), len(arrays[0])
+    slices = min(slices, math.ceil(count / mesh.size))
+    spare = (0, -count % (slices * mesh.size))
 
-    def add(total: Any, inputs: Any) -> tuple[Any, None]:
-        return jax.tree.map(jnp.add, total, function(params, *inputs)), None
+    def on_device(params: Params, own: Sequence[jax.Array]) -> Any:
+        def add(total: Any, part: Sequence[jax.Array]) -> tuple[Any, None]:
+            return jax.tree.map(jnp.add, total, jax.value_and_grad(loss_of)(params, *part)), None
 
-    zero = jnp.zeros(()), jax.tree.map(jnp.zeros_like, params)
-    return jax.lax.scan(add, zero, (sliced(source), sliced(target), jnp.arange(slices)))[0]
+        zero = jnp.zeros(()), jax.tree.map(jnp.zeros_like, params)
+        parts = [array.reshape(slices, -1, *array.shape[1:]) for array in own]
+        return jax.lax.psum(jax.lax.scan(add, zero, parts)[0], devices.AXIS)
+
+    specs = PartitionSpec(), PartitionSpec(devices.AXIS)
+    summed = jax.shard_map(
+        on_device, mesh=mesh, in_specs=specs, out_specs=specs[0], check_vma=False
+    )
+    return summed(params, [jnp.pad(a, [spare] + [(0, 0)] * (a.ndim - 1)) for a in arrays])

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from mixseq.translation.transformer import Params
+from slotmix import devices
 
 Optimizer = Callable[[Any, Any], optax.GradientTransformation]
 
@@ -42,13 +43,13 @@ def orthogonalize(matrix: jax.Array) -> jax.Array:
 
 
 def _orthogonalize_each(momenta: Params, _: Params) -> Params:
-    """Matrices of one shape go together; `optax.contrib.muon` runs a loop of its own for each."""
+    """Matrices of one shape go together, shared among the devices. In optax each goes alone."""
     leaves, tree = jax.tree.flatten(momenta)
     for rows, columns in sorted({leaf.shape for leaf in leaves}):
         places = [i for i, leaf in enumerate(leaves) if leaf.shape == (rows, columns)]
-        stack = jnp.stack([leaves[i] for i in places])
+        stack = devices.split(jnp.stack([leaves[i] for i in places]))
         each = jax.vmap(orthogonalize)
-        stack = each(stack) if rows <= columns else each(stack.mT).mT
+        stack = devices.whole(each(stack) if rows <= columns else each(stack.mT).mT)
         for i, matrix in zip(places, 0.2 * max(rows, columns) ** 0.5 * stack):
             leaves[i] = matrix
     return jax.tree.unflatten(tree, leaves)

@@ -26,7 +26,7 @@ from mixseq.translation.result import Result
 from mixseq.translation.settings import Training
 from mixseq.translation.translator import Translator
 from mixseq.translation.vocabulary import Vocabulary
-from slotmix import loop, trees
+from slotmix import devices, loop, trees
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Pair, Sentence
@@ -60,18 +60,20 @@ def train(
         raise InputError("there are no training pairs with text on both sides")
     if settings.mix == "context" and all(pair.document is None for pair in used):
         raise samplers.nothing_to_join(settings, has_documents=False)
-    texts = [text for pair in used for text in pair[:2]]
-    vocabulary = Vocabulary.learn(texts, settings.vocabulary_size)
+    sources, targets = [pair.source for pair in used], [pair.target for pair in used]
+    vocabulary = Vocabulary.learn(sources, targets, settings.vocabulary_size)
     corpus = Corpus.encode(used, vocabulary, settings.max_length)
     stream = Stream(corpus, settings)
 
-    model = transformer.Transformer(settings.shape, _dtype(settings), pieces=len(vocabulary))
+    model = transformer.Transformer(
+        settings.shape, _dtype(settings), pieces=len(vocabulary), outputs=vocabulary.outputs
+    )
     untrained = Translator(
         params=transformer.initial_params(model, settings.seed),
         vocabulary=vocabulary,
         shape=settings.shape,
         longest=stream.limit,
-        single_sentences=splitting.mostly_single([pair.source for pair in used]),
+        single_sentences=splitting.mostly_single(sources),
         ratio=len(corpus.targets.tokens) / len(corpus.sources.tokens),
         reads_context=settings.mix == "context" and settings.joins and settings.separate,
         search=settings,
@@ -211,5 +213,5 @@ def _dtype(settings: Training) -> Any:
 
 
 def _slices(settings: Training) -> int:
-    positions = (512 if jax.default_backend() == "cpu" else 8192) * jax.local_device_count()
+    positions = (512 if jax.default_backend() == "cpu" else 8192) * devices.mesh().size
     return settings.accumulate or math.ceil(settings.batch_tokens / positions)

@@ -23,18 +23,21 @@ def scramble(bits: jax.Array) -> jax.Array:
 
 
 class Dropout(NamedTuple):
-    """Dropout whose mask is a hash of each element's index: it fuses, where threefry is slow."""
+    """Dropout whose mask is a hash of each element's index: it fuses, where threefry is slow.
+
+    Each row has a seed, so its mask is the same however a batch is sliced or shared out.
+    """
 
     rate: jax.Array
-    seed: jax.Array  # uint32
+    seed: jax.Array  # uint32, [rows]
 
     def fold(self, number: Any) -> "Dropout":
         """An independent dropout for each number."""
         return self._replace(seed=scramble(scramble(self.seed) + jnp.asarray(number, jnp.uint32)))
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        indices = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape)
-        bits = scramble(indices * np.uint32(0x9E3779B1) + self.seed)
+        indices = jnp.arange(x[0].size, dtype=jnp.uint32).reshape(x.shape[1:])
+        bits = scramble(indices * np.uint32(0x9E3779B1) + self.seed[:, None, None])
         kept = bits >= (self.rate * 2.0**32).astype(jnp.uint32)
         return jnp.where(kept, x * (1 / (1 - self.rate)), 0)
 
@@ -46,7 +49,7 @@ def sinusoids(length: int, width: int) -> np.ndarray:
 
 
 class Linear(nn.Module):
-    """x W', with W stored as [out, in]: XLA's CPU backend finds its gradient faster that way."""
+    """x W', with x flat and W as [out, in]: on a CPU, its gradient then needs no transposed copy."""
 
     features: int
     dtype: Any
@@ -55,7 +58,8 @@ class Linear(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         start = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
         kernel = self.param("kernel", start, (self.features, x.shape[-1]))
-        return jnp.einsum("...i,oi->...o", x.astype(self.dtype), kernel.astype(self.dtype))
+        flat = x.reshape(-1, x.shape[-1]).astype(self.dtype)
+        return (flat @ kernel.astype(self.dtype).T).reshape(*x.shape[:-1], -1)
 
 
 class _Part(nn.Module):
@@ -126,9 +130,13 @@ class Layer(_Part):
 
 
 class Transformer(_Part):
-    """Works on rows of packed examples, as `joining.join` makes them."""
+    """Works on rows of packed examples, as `joining.join` makes them.
+
+    It reads any of the `pieces`, and writes only the first `outputs` of them.
+    """
 
     pieces: int = 0
+    outputs: int | None = None
 
     def setup(self) -> None:
         start = nn.initializers.normal(self.shape.width**-0.5)
@@ -173,7 +181,7 @@ class Transformer(_Part):
         memories: list[Memory],
         source_mask: jax.Array,
     ) -> tuple[jax.Array, list[Memory]]:
-        """The logits [batch, beam, pieces] after `tokens` [batch, beam], and the caches with them.
+        """The logits [batch, beam, outputs] after `tokens` [batch, beam], and the longer caches.
 
         A cache has a place for each step and beam, and `mask` [batch, beam, places] says which
         places are a hypothesis's own past.
@@ -183,7 +191,7 @@ class Transformer(_Part):
         for layer, cache, memory in zip(self.decoder, caches, memories):
             x, cache = layer(x, mask, None, (memory, source_mask), cache, step * beam)
             kept.append(cache)
-        return self.decoder_norm(x) @ self.embedding.T, kept
+        return self.decoder_norm(x) @ self.embedding[: self.outputs].T, kept
 
     def embed(self, tokens: jax.Array, positions: jax.Array, length: int) -> jax.Array:
         table = jnp.asarray(sinusoids(length, self.shape.width))

@@ -1,6 +1,7 @@
 """A trained model: text in, text out."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import NamedTuple, Self
 import jax
 import numpy as np
 from flax import traverse_util
+from jax.sharding import PartitionSpec
 
 from mixseq.translation import packing, splitting
 from mixseq.translation import search as search_lib
@@ -16,12 +18,11 @@ from mixseq.translation.ragged import END, PAD, SEP
 from mixseq.translation.settings import Search, Shape
 from mixseq.translation.transformer import Params, Transformer
 from mixseq.translation.vocabulary import Vocabulary
-from slotmix import storage
+from slotmix import devices, storage
 from slotmix.errors import InputError
 
 _NARROWEST = 32
 _FACTS = "longest", "single_sentences", "ratio", "reads_context"
-_beam_search = jax.jit(search_lib.beam_search, static_argnames=("model", "beam"))
 
 
 class Candidate(NamedTuple):
@@ -65,7 +66,7 @@ class Translator:
 
     @property
     def model(self) -> Transformer:
-        return Transformer(self.shape, pieces=len(self.vocabulary))
+        return Transformer(self.shape, pieces=len(self.vocabulary), outputs=self.vocabulary.outputs)
 
     def translate(
         self, texts: Sequence[str], search: Search | None = None, *, context: bool = False
@@ -105,6 +106,7 @@ class Translator:
     def save(self, folder: storage.PathLike) -> None:
         arrays = traverse_util.flatten_dict({"params": self.params}, sep="/")
         arrays["vocabulary"] = np.frombuffer(self.vocabulary.serialized, np.uint8)
+        arrays["written"] = self.vocabulary.written
         search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
         facts = {name: getattr(self, name) for name in _FACTS}
         storage.save_model(
@@ -116,7 +118,7 @@ class Translator:
         arrays, about = storage.load_model(folder, "translate")
         return cls(
             params=traverse_util.unflatten_dict(arrays, sep="/")["params"],
-            vocabulary=Vocabulary(arrays["vocabulary"].tobytes()),
+            vocabulary=Vocabulary(arrays["vocabulary"].tobytes(), arrays["written"]),
             shape=Shape(*about["shape"]),
             search=Search(**about["search"]),
             **about["facts"],
@@ -146,19 +148,18 @@ class Translator:
         for key, (source, prefix, limit) in requests.items():
             likely = max(len(source), len(prefix) + 0.5 * limit)
             waiting.setdefault(packing.width_for(likely, _NARROWEST), []).append(key)
-        params, found = jax.device_put(self.params), {}
+        params, found = devices.replicate(self.params, local=True), {}
         positions = 1024 if jax.default_backend() == "cpu" else 8192
         while waiting:
             width = min(waiting)
             keys = sorted(waiting.pop(width), key=lambda key: len(requests[key].source))
-            height = max(positions // width, 1)
+            height = max(positions // width, 1) * devices.mesh(local=True).size
             for start in range(0, len(keys), height):
                 batch = keys[start : start + height]
                 arrays = _arrays([requests[key] for key in batch], height, width)
-                beams = _beam_search(
-                    params, *arrays, search.length_penalty, model=self.model, beam=search.beam
+                beams = jax.device_get(
+                    _beam_search(params, arrays, search.length_penalty, self.model, search.beam)
                 )
-                beams = jax.device_get(beams._replace(past=None))
                 for row, key in enumerate(batch):
                     if beams.finished[row].all():
                         found[key] = _unpack(beams, row, len(requests[key].prefix), search)
@@ -173,6 +174,26 @@ class Translator:
             text = self.vocabulary.decode([token for part in rank for token in part.tokens])
             scores.setdefault(text, sum(part.score for part in rank) / len(rank))
         return [Candidate(*item) for item in scores.items()]
+
+
+@functools.partial(jax.jit, static_argnames=("model", "beam"))
+def _beam_search(
+    params: Params, arrays: list[jax.Array], length_penalty: float, model: Transformer, beam: int
+) -> search_lib.Beams:
+    """Each of this host's devices searches its own rows, for as long as they need."""
+
+    def on_device(params: Params, own: list[jax.Array], penalty: jax.Array) -> search_lib.Beams:
+        beams = search_lib.beam_search(params, *own, penalty, model=model, beam=beam)
+        return beams._replace(past=None)
+
+    whole, split = PartitionSpec(), PartitionSpec(devices.AXIS)
+    return jax.shard_map(
+        on_device,
+        mesh=devices.mesh(local=True),
+        in_specs=(whole, split, whole),
+        out_specs=split,
+        check_vma=False,
+    )(params, arrays, length_penalty)
 
 
 def _arrays(requests: list[_Request], height: int, width: int) -> list[np.ndarray]:

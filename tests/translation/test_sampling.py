@@ -71,7 +71,7 @@ def test_context_never_crosses_a_document(corpus, parts):
 
 def test_the_neighbours_of_a_skipped_pair_are_not_consecutive():
     pairs = [Pair(text, text, "one") for text in ["a", "b", "c " * 50, "d", "e"]]
-    corpus = Corpus.encode(pairs, Vocabulary.learn(["a b c d e"], 300), max_length=20)
+    corpus = Corpus.encode(pairs, Vocabulary.learn(["a b c"], ["d e"], 300), max_length=20)
     assert corpus.continued.tolist() == [True, False, True, False]
 
 

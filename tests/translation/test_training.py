@@ -134,7 +134,7 @@ def test_what_cannot_be_trained_is_refused(pairs, settings, message):
 
 
 def test_the_vocabulary_spells_any_text_and_a_typed_separator_is_text():
-    vocabulary = Vocabulary.learn(["a small <sep> corpus", "ein kleines Korpus"], 8000)
+    vocabulary = Vocabulary.learn(["a small <sep> corpus"], ["ein kleines Korpus"], 8000)
     text = "Q 100% ½ <sep> </s> <unk> 😀 泰式 Ìfọ̀rọ̀"
     forms = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
     composed, decomposed = vocabulary.encode(forms)
@@ -144,4 +144,13 @@ def test_the_vocabulary_spells_any_text_and_a_typed_separator_is_text():
 
 def test_the_vocabulary_grows_to_hold_a_large_alphabet():
     texts = [chr(0x4E00 + i) + chr(0x4E01 + i) for i in range(600)]
-    assert max(map(len, Vocabulary.learn(texts, 300).encode(texts))) <= 3
+    assert max(map(len, Vocabulary.learn(texts, texts, 300).encode(texts))) <= 3
+
+
+def test_the_pieces_of_targets_are_numbered_first_and_sources_still_read_back():
+    sources, targets = [" ".join(map(chr, range(0x4E00, 0x4F00)))], ["eins zwei drei"]
+    vocabulary = Vocabulary.learn(sources, targets, 8000)
+    [source], [target] = vocabulary.encode(sources), vocabulary.encode(targets)
+    assert max(target) < vocabulary.outputs <= max(source)
+    assert [vocabulary.decode(source), vocabulary.decode(target)] == sources + targets
+    assert vocabulary.spell([SEP]) == ["<sep>"]

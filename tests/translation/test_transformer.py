@@ -59,12 +59,12 @@ def test_the_loss_equals_cross_entropy_with_smoothed_one_hot_targets():
 
 
 def test_dropout_keeps_the_mean_and_its_masks_are_independent():
-    dropout = Dropout(jnp.float32(0.3), jnp.uint32(0))
-    a, b = (np.asarray(dropout.fold(number)(jnp.ones((500, 128)))) for number in (0, 1))
+    dropout = Dropout(jnp.float32(0.3), jnp.uint32(0)).fold(np.arange(500))
+    a, b = (np.asarray(dropout.fold(number)(jnp.ones((500, 1, 128)))) for number in (0, 1))
     assert a.mean() == pytest.approx(1, abs=0.01) and np.mean(a == 0) == pytest.approx(
         0.3, abs=0.01
     )
-    for other in (b, np.roll(a, 1, axis=0), np.roll(a, 1, axis=1)):
+    for other in (b, np.roll(a, 1, axis=0), np.roll(a, 1, axis=2)):
         assert abs(np.corrcoef(a.ravel(), other.ravel())[0, 1]) < 0.02
 
 
@@ -79,7 +79,7 @@ def test_accumulating_over_slices_gives_the_update_of_the_whole_batch(untrained)
     rng = np.random.default_rng(0)
     sides = [(rng.integers(4, 12, (5, 2, 8)), rng.integers(1, 4, (5, 2))) for _ in range(2)]
     batch = Batch(*sides[0], *sides[1], np.tile([True, False], (5, 1)))
-    knobs = learning.Knobs(*np.float32([0, 0.1, 0, 0.1]), True, np.uint32(0))
+    knobs = learning.Knobs(*np.float32([0.3, 0.1, 0, 0.1]), True, np.uint32(0))
 
     def updated(slices):
         update = functools.partial(learning.update, model=model, optimizer=sgd, slices=slices)
