@@ -11,7 +11,7 @@ from typing import Any
 
 import slot_induction
 from slot_induction.settings import SlotSettings
-from slotmix import corpora, formats, storage
+from slotmix import corpora, formats, remote, storage
 from slotmix.errors import InputError
 from slotmix.formats import Reading
 from slotmix.formats.files import note
@@ -38,6 +38,7 @@ class Curating(Settings):
 
 
 def curate(job: Curating, reading: Reading) -> dict[str, Any]:
+    remote.require_local(edits=job.edits or job.model, output=job.output or job.model)
     workdir = corpora.locate(job.model)
     if storage.model_task(workdir) != "slots" or not (workdir / "induction.safetensors").exists():
         raise InputError(f"{job.model}: holds no induction; give the workdir of --task=slots")

@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 
-from slotmix import formats
+from slotmix import corpora, formats, remote
 from slotmix.errors import InputError
 from slotmix.settings import Field, Settings
 
@@ -69,6 +69,8 @@ def spell(field: Field, value: Any) -> str:
 
 
 def _find(name: str, within: Sequence[Path]) -> Path:
+    if remote.url_of(name):
+        return corpora.locate(name)
     folders = [*(path.parent for path in within[-1:]), Path()]
     candidates = [folder / Path(name).expanduser() for folder in folders]
     for path in [*candidates, BUNDLED / name, BUNDLED / f"{name}.flags"]:

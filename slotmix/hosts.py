@@ -8,6 +8,7 @@ order. Until they join, each function here is a plain call, and JAX is not impor
 import contextlib
 import contextvars
 import json
+import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -53,7 +54,15 @@ def join(coordinator: str, hosts: int | None = None, host: int | None = None) ->
         )
     except (ValueError, RuntimeError) as error:
         raise InputError(f"--coordinator={coordinator}: cannot join the job: {error}") from error
-    gather(None)  # A CPU's first collective waits only 30 s for the others, so it is done now.
+    # A CPU's first collective waits only 30 s for the others, so it is done now. It also prints a
+    # greeting from C++, which would spoil the one line of JSON that is a command's output.
+    output = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        gather(None)
+    finally:
+        os.dup2(output, 1)
+        os.close(output)
 
 
 def count() -> int:

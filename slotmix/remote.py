@@ -28,6 +28,13 @@ def url_of(name: str | os.PathLike[str]) -> str | None:
     return f"{scheme}://{'/' * (scheme == 'file')}{rest.rstrip('/')}"
 
 
+def require_local(**paths: str | None) -> None:
+    """Refuses a URL for these flags, whose files people edit, so that no edit is written over."""
+    for flag, path in paths.items():
+        if path and url_of(path):
+            raise InputError(f"--{flag} must be a local path, not in {path}")
+
+
 def exists(path: str | os.PathLike[str]) -> bool:
     """Whether there is anything at a URL, or at a local path."""
     if not (url := url_of(path)):
