@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from slot_induction import features, outside, seeds, segmenter, selector, text
+from slot_induction import features, linear_policy, outside, seeds, segmenter, text
 from slot_induction.features import Embeddings
 from slot_induction.grammar import Grammar
 from slot_induction.outside import Projection
 from slot_induction.text import Choices, Phrase, Runs, Vocabulary
-from slotmix import storage, trees
+from slotmix import storage
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.spans import Span
 
@@ -34,7 +34,7 @@ class Parameters(NamedTuple):
     embeddings: Embeddings
     table: np.ndarray
     projection: Projection
-    selector: selector.Params
+    selector: linear_policy.Params
     slots: np.ndarray
 
 
@@ -81,10 +81,12 @@ class SlotModel:
             outside.vectors(words, ids, values, self.encoder, learned.table)
         )
         described = features.describe(learned.embeddings, ids, vocabulary, values, beyond)
-        chosen = selector.choose(learned.selector, described.full)
+        chosen = linear_policy.choose(learned.selector, described.full)
         return choices_by_sentence(ids, values, chosen)
 
     def save(self, folder: storage.PathLike) -> None:
+        from slotmix import trees  # It imports JAX, which loading and tagging do without.
+
         own = {
             "vocabulary": self.vocabulary,
             "names": list(self.names.items()),

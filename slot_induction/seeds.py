@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy  # Its `optimize` is slow to import, and only training uses it.
 
 from slot_induction import text
 from slot_induction.text import Choices, Phrase, Runs, phrase
@@ -30,7 +30,7 @@ class Marks(NamedTuple):
         rows, names = np.nonzero(self.of_values)
         shares = 1 / self.of_values.sum(1)[rows]
         held = text.tally(names, slots[rows], (len(self.apart), count), shares).toarray()
-        names, owners = optimize.linear_sum_assignment(held, maximize=True)
+        names, owners = scipy.optimize.linear_sum_assignment(held, maximize=True)
         return names[held[names, owners] > 0], owners[held[names, owners] > 0]
 
     def slots_apart(self, slots: np.ndarray, count: int) -> np.ndarray:

@@ -1,52 +1,21 @@
-"""The selector: a linear policy that picks a slot for each value of one sentence, and its losses.
+"""The losses of the selector, whose `linear_policy` picks a slot for each value of one sentence.
 
 A loss takes `[values, slots]` logits and rewards and a key, and returns a loss for each value.
 """
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import chex
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 
-from slot_induction import spectral
+from slot_induction.linear_policy import CLOSED
 
 Loss = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
 
 ENTROPY_BONUS, EPSILON = 1.0, 0.05
-CLOSED = -1e4  # The bias of a slot that is not in use.
-_SHRINKAGE, _SOFTENING = 0.003, 0.3
-
-
-class Params(NamedTuple):
-    weights: chex.Array  # [inputs, slots]
-    biases: chex.Array  # [slots]
-
-
-def logits(params: Params, inputs: chex.Array) -> chex.Array:
-    """`[values, inputs]` to `[values, slots]`, in NumPy or JAX as the arguments are."""
-    return inputs @ params.weights + params.biases
-
-
-def choose(params: Params, inputs: np.ndarray) -> np.ndarray:
-    """The likeliest slot of each value."""
-    return np.argmax(logits(params, inputs), axis=1)
-
-
-def imitating(inputs: np.ndarray, slots: np.ndarray, count: int) -> Params:
-    """A soft policy that mostly agrees with `slots`, by linear discriminant analysis."""
-    sizes = np.bincount(slots, minlength=count).astype(np.float32)
-    means = spectral.centroids(inputs, slots, count)
-    within = (inputs.T @ inputs - (means.T * sizes) @ means) / len(inputs)
-    centre = inputs.mean(0)
-    weights = np.linalg.solve(within + _SHRINKAGE * np.eye(len(within)), (means - centre).T)
-    biases = np.log((sizes + 0.1) / len(inputs)) - np.sum((means + centre).T * weights, 0) / 2
-    weights, biases = weights * (sizes > 0), np.where(sizes > 0, _SOFTENING * biases, CLOSED)
-    return Params(np.float32(_SOFTENING) * weights.astype(np.float32), biases.astype(np.float32))
 
 
 def entropy(logits: jax.Array) -> jax.Array:

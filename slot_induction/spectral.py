@@ -66,7 +66,7 @@ def kmeans(
     for _ in range(count):
         odds = weights * distances + 1e-12
         tried = rng.choice(len(points), 5, p=odds / odds.sum())
-        to_tried = squares[:, None] - 2 * points @ points[tried].T + squares[tried]
+        to_tried = squares[:, None] - points @ (2 * points[tried].T) + squares[tried]
         nearer = np.clip(to_tried, 0, distances[:, None])
         best = np.argmin(weights @ nearer)
         chosen.append(tried[best])

@@ -35,6 +35,10 @@ def fold(word: str) -> str:
     return _DIGIT.sub("0", caseless(word))
 
 
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] in "PZC"
+
+
 class Vocabulary(NamedTuple):
     """Folded words by falling frequency. Those from `common` on were seen only once."""
 
@@ -70,7 +74,7 @@ class Vocabulary(NamedTuple):
     @property
     def is_punctuation(self) -> np.ndarray:
         marks = (word.strip("%#@") or "0" for word in self.words)  # These belong to values.
-        return np.array([all(unicodedata.category(c)[0] in "PZC" for c in w) for w in marks])
+        return np.array([not word[0].isalnum() and all(map(_is_mark, word)) for word in marks])
 
 
 class Runs(NamedTuple):

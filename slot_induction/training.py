@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from slot_induction import evidence, rewards, selector, spectral, structure, updates
+from slot_induction import evidence, linear_policy, rewards, selector, spectral, structure, updates
 from slot_induction.evidence import Cues
 from slot_induction.seeds import Marks
 from slot_induction.settings import SlotSettings
@@ -22,7 +22,7 @@ SETTLING_ROUNDS = 2  # At the start and at the end, in which no slots merge or s
 
 
 class State(NamedTuple):
-    params: selector.Params
+    params: linear_policy.Params
     slots: jax.Array
     optimiser: optax.OptState
     key: jax.Array
@@ -31,13 +31,13 @@ class State(NamedTuple):
 class Trained(NamedTuple):
     """The selector, the `[K, d]` slot vectors, and the slot of each value."""
 
-    params: selector.Params
+    params: linear_policy.Params
     slots: np.ndarray
     chosen: np.ndarray
 
 
 def sentence_loss(
-    params: selector.Params,
+    params: linear_policy.Params,
     slots: jax.Array,
     values: Values,
     key: jax.Array,
@@ -47,7 +47,7 @@ def sentence_loss(
 ) -> tuple[jax.Array, tuple[jax.Array, loop.Metrics]]:
     """The selector's loss on one sentence, with its policy and sums of metrics."""
     values = jax.lax.stop_gradient(values)
-    logits = jnp.asarray(selector.logits(params, values.inputs))
+    logits = jnp.asarray(linear_policy.logits(params, values.inputs))
     policy = jax.lax.stop_gradient(jax.nn.softmax(logits)) * values.mask[:, None]
     earned = jax.lax.stop_gradient(sum(reward(slots, values, policy) for reward in earn))
     loss = learn(logits, jnp.asarray(earned), key) @ values.mask
@@ -75,7 +75,7 @@ def step(
         functools.partial(sentence_loss, learn=learn, earn=earn), (None, None, 0, 0)
     )
 
-    def mean_loss(params: selector.Params) -> tuple[jax.Array, tuple[jax.Array, loop.Metrics]]:
+    def mean_loss(params: linear_policy.Params) -> tuple[jax.Array, tuple[jax.Array, loop.Metrics]]:
         losses, extras = of_batch(params, state.slots, batch, keys[1:])
         return losses.sum() / count, extras
 
@@ -113,7 +113,7 @@ def train(
 
     def begin(chosen: np.ndarray) -> Trained:
         slots = spectral.centroids(data.vectors, chosen, count, data.shares)
-        return Trained(selector.imitating(data.inputs, chosen, count), slots, chosen)
+        return Trained(linear_policy.imitating(data.inputs, chosen, count), slots, chosen)
 
     # Another machine may find other values or axes, which its checkpoints would not fit.
     digest = f"{zlib.crc32(data.inputs.data, zlib.crc32(start.data)):08x}"
@@ -136,7 +136,7 @@ def train(
             log_every=20,
         )
         params, slots = jax.device_get((state.params, state.slots))
-        now = Trained(params, slots, selector.choose(params, data.inputs))
+        now = Trained(params, slots, linear_policy.choose(params, data.inputs))
         if run.cut_short:
             break
-    return now._replace(chosen=selector.choose(now.params, data.inputs))
+    return now._replace(chosen=linear_policy.choose(now.params, data.inputs))

@@ -1,6 +1,8 @@
 import importlib.util
 import itertools
 import json
+import subprocess
+import sys
 
 import huggingface_hub
 import numpy as np
@@ -54,6 +56,17 @@ def test_predict_keeps_blank_lines_and_other_fields(call, sketch, tmp_path):
         written = list(map(json.loads, formats.read_lines(tmp_path / "b.jsonl")))
         assert [row["text"] for row in written] == texts
     assert [row["id"] for row in written] == ["u0", "u1", "u2", "u3"]
+
+
+def test_tagging_does_not_wait_for_jax(sketch, tmp_path):
+    sketch.model.save(tmp_path)
+    code = (
+        "import sys, slot_induction as s; s.CuratedModel.load(sys.argv[1]).predict(['to boston'])"
+    )
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; print(*sys.modules)", tmp_path]
+    )
+    assert not {b"jax", b"matplotlib", b"scipy.optimize"} & set(loaded.split())
 
 
 def test_seeds_in_yaml_stay_text(call, few, tmp_path):

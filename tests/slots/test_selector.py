@@ -6,7 +6,7 @@ import optax
 import pytest
 from scipy import special
 
-from slot_induction import rewards, selector, settings, training, updates
+from slot_induction import linear_policy, rewards, selector, settings, training, updates
 
 from . import toys
 
@@ -49,7 +49,7 @@ def test_the_sampled_gradient_averages_to_the_exact_one(rng):
 
 @pytest.mark.parametrize("name", ["q_greedy", "q_epsilon", "q_boltzmann"])
 def test_q_learning_moves_one_open_slot_towards_its_reward(name):
-    logits, earned = np.float32([1, 0, -1, selector.CLOSED]), np.float32([-1, 0, -2, 5])
+    logits, earned = np.float32([1, 0, -1, linear_policy.CLOSED]), np.float32([-1, 0, -2, 5])
     many = np.tile(logits, (20_000, 1)), np.tile(earned, (20_000, 1))
     found = np.asarray(gradient(selector.LOSSES[name], *many))
     tried = found != 0
@@ -67,13 +67,13 @@ def test_q_learning_moves_one_open_slot_towards_its_reward(name):
 def test_the_first_selector_imitates_its_start_and_never_picks_an_empty_slot(rng):
     slots = rng.choice([0, 2, 3], 300)
     inputs = np.float32(2 * np.eye(6)[slots] + rng.normal(0, 0.2, (300, 6)))
-    logits = selector.logits(selector.imitating(inputs, slots, 5), inputs)
+    logits = linear_policy.logits(linear_policy.imitating(inputs, slots, 5), inputs)
     assert np.array_equal(logits.argmax(1), slots)
     assert np.all(selector.is_open(logits) == [True, False, True, True, False])
 
 
 def start(rng):
-    params = selector.Params(np.float32(rng.normal(0, 0.1, (6, 3))), np.zeros(3, np.float32))
+    params = linear_policy.Params(np.float32(rng.normal(0, 0.1, (6, 3))), np.zeros(3, np.float32))
     slots = np.float32(rng.normal(0, 0.3, (3, 4)))
     return training.State(params, slots, optax.adam(0.0).init(params), KEY)
 
@@ -101,7 +101,7 @@ def test_steps_teach_the_selector_and_move_the_slots(rng):
     batch = batch._replace(inputs=paying, evidence=4 * paying[..., :3])
     one = step(earn=(rewards.evidence,), update=updates.naive)
     state = jax.lax.fori_loop(0, 300, lambda _, now: one(now, batch)[0], start(rng))
-    assert np.array_equal(np.argmax(selector.logits(state.params, batch.inputs), -1), best)
+    assert np.array_equal(np.argmax(linear_policy.logits(state.params, batch.inputs), -1), best)
     means = [batch.vectors[best == slot].mean(0) for slot in range(3)]
     np.testing.assert_allclose(state.slots, means, atol=0.05)
 
