@@ -14,9 +14,13 @@ def count(ids: np.ndarray, lines: np.ndarray, size: int, window: int) -> sparse.
     for first in range(0, len(ids), _TOKENS_AT_ONCE):
         pairs = []
         for distance in range(1, window + 1):
-            at = np.arange(first, min(first + _TOKENS_AT_ONCE, len(ids) - distance))
-            at = at[lines[at] == lines[at + distance]]
-            pairs.append((ids[at], ids[at + distance], np.full(len(at), 1 / distance, np.float32)))
-        left, right, weights = map(np.concatenate, zip(*pairs))
-        total += text.tally(left, right, (size, size), weights)
+            there = slice(first + distance, first + distance + _TOKENS_AT_ONCE)
+            here = slice(first, first + len(ids[there]))
+            near = lines[here] == lines[there]
+            pairs.append((ids[here][near], ids[there][near]))
+        left, right = map(np.concatenate, zip(*pairs))
+        closeness = 1 / np.arange(1, window + 1, dtype=np.float32)
+        weights = np.repeat(closeness, [len(words) for words, _ in pairs])
+        # One triangle. Where ids rise with rarity its rows are short, and so quick to sort.
+        total += text.tally(np.maximum(left, right), np.minimum(left, right), total.shape, weights)
     return total + total.T

@@ -20,8 +20,8 @@ class GloveSettings(Settings):
     lowercase: bool = setting(False, "Fold upper case into lower.")
     chinese_words: bool = setting(False, "Cut Chinese into words. Needs the `chinese` extra.")
     x_max: float = setting(10.0, "The count from which a cell has full weight.", above=0)
-    epochs: int = setting(15, "Passes over the non-zero cells.", at_least=1)
-    learning_rate: float = setting(0.2, "AdaGrad's step size.", above=0)
+    epochs: int = setting(40, "Passes over the cells; light ones are often skipped.", at_least=1)
+    learning_rate: float = setting(0.25, "AdaGrad's peak step size.", above=0)
     seed: int = seed_setting()
 
 

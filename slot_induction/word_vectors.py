@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -45,9 +46,13 @@ class WordVectors:
         """The other words of highest cosine."""
         if word not in self.words:
             raise InputError(f"{word!r} is not in the vocabulary")
-        directions, index = spectral.unit(self.vectors), self.words.index(word)
-        order = np.argsort(-directions @ directions[index])
+        index = self.words.index(word)
+        order = np.argsort(self._directions @ -self._directions[index])
         return [self.words[i] for i in order[order != index][:count]]
+
+    @functools.cached_property
+    def _directions(self) -> np.ndarray:
+        return spectral.unit(self.vectors)
 
     def save(self, folder: storage.PathLike) -> None:
         folder = Path(folder)

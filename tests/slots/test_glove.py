@@ -47,12 +47,22 @@ def test_cooccurrence_equals_a_loop(window, at_once, rng, monkeypatch):
 
 def test_a_cell_of_padding_changes_nothing(rng):
     state = glove.State(np.float32(rng.normal(size=(6, 4))), np.ones(6, np.float32))
-    cells = glove.Cells(np.array([0, 1, 1]), np.array([3, 4, 5]), np.float32([2, 30, 0.5]))
+    cells = glove.Cells(np.array([0, 1, 1]), np.array([3, 4, 5]), *rng.random((2, 3), np.float32))
     padded = glove.Cells._make(np.pad(column, (0, 2)) for column in cells)
     update = jax.jit(glove.update)
-    (a, loss), (b, padded_loss) = (update(state, given, 0.1, 10.0) for given in (cells, padded))
+    (a, loss), (b, padded_loss) = (update(state, given, 0.1) for given in (cells, padded))
     assert loss == pytest.approx(padded_loss) and not np.allclose(a.vectors, state.vectors)
     np.testing.assert_allclose(a.vectors, b.vectors, atol=1e-6)
+
+
+def test_over_the_epochs_each_cell_gets_its_full_weight(rng):
+    weights, chances, phases = rng.uniform(0.05, 1, (3, 50))
+    chances[0], totals = 1, np.zeros(50)
+    cells = glove.Cells(np.arange(50), np.arange(50), np.zeros(50), weights)
+    for epoch in range(400):
+        visited = glove.thin(cells, chances, phases, epoch)
+        totals[visited.words] += visited.weights
+    assert np.all(np.abs(totals - 400 * weights) <= weights / chances)  # To within one visit.
 
 
 def test_the_files_are_stanfords_and_give_the_reported_cost(trained, lines, tmp_path):
