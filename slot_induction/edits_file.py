@@ -23,7 +23,7 @@ GivenEdits = storage.PathLike | Mapping[str, Any]
 FILE_NAME = "edits.yml"
 MAX_CHARACTERS = 1_000_000
 _SECTIONS = ("induction", "slots", "move", "synonyms", "closed", "descriptions")
-_DROP = "drop"
+_DROP, _OTHERS = "drop", "others"
 _SHOWN_VALUES, _SHOWN_WIDTH = 20, 96
 
 _STARTER = """\
@@ -33,7 +33,7 @@ _STARTER = """\
 induction: {fingerprint}
 
 # To rename a slot, change the name on the right. To merge slots, give them one name.
-# To drop a slot, write `drop`.
+# To drop a slot, write `drop`. `others: drop` drops every slot that is not listed.
 slots:
 {slots}
 # From a slot, to a slot (which may be new) or to `drop`, these values.
@@ -123,9 +123,12 @@ class _Reader:
         sections = {self.choice(name, _SECTIONS, "section"): body for name, body in pairs}
         if "induction" in sections:
             self.check_induction(sections["induction"])
-        for old, new in self.pairs(sections.get("slots"), "induced_name: new_name"):
-            name = self.choice(old, self.names, "induced slot")
-            self.names[name] = name if new.value == name else self.target(new)
+        listed = self.pairs(sections.get("slots"), "induced_name: new_name")
+        given = {self.choice(k, {*self.names, _OTHERS}, "induced slot"): v for k, v in listed}
+        others = None if _OTHERS in self.names else given.get(_OTHERS)
+        for name in self.names:
+            if new := given.get(name, others):
+                self.names[name] = name if new.value == name else self.target(new)
         for slot, targets in self.pairs(sections.get("move"), "from_slot: {to_slot: [values]}"):
             self.add_moves(slot, targets)
         for name, groups in self.by_slot(sections.get("synonyms"), "{value: [spellings]}"):

@@ -41,6 +41,11 @@ def test_the_examples_in_the_started_file_work_once_uncommented(trips, tmp_path)
     assert found["price"] == {"cheap": 1, "moderate": 0, "expensive": 0}
 
 
+def test_others_stands_for_the_slots_that_are_not_listed(trips):
+    edits = {"slots": {"others": "drop", "to": "city", "price": "price"}}
+    assert set(values(curate(trips, edits))) == {"city", "price"}
+
+
 def test_rename_merge_and_drop(trips):
     edits = {"slots": {"from": "city", "to": "city", "verb": "drop", "area": "part of town"}}
     found = values(curate(trips, edits))
