@@ -2,11 +2,12 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import regex
 
 from slotmix import extras
+from slotmix.sentence import Sentence
 
 _MARKS = r"\u3001-\u303f\uff01-\uff0f\uff1a-\uff20\uff5b-\uff65"
 _RUN = regex.compile(rf"(?P<han>\p{{Han}}+)|[{_MARKS}]|[^\s\p{{Han}}{_MARKS}]+")
@@ -18,6 +19,11 @@ def words(text: str) -> list[str]:
     for run in _RUN.finditer(text):
         found += cut(run[0]) if run["han"] else [run[0]]
     return found
+
+
+def join(words: Iterable[str]) -> str:
+    """As `" ".join(words)`, but with no space beside Chinese."""
+    return Sentence.from_tokens(list(words)).text
 
 
 @functools.cache

@@ -138,7 +138,7 @@ def _reaching(url: str, verb: str) -> Iterator[tuple[Any, str]]:
         system.invalidate_cache()
         yield system, path
     except ImportError as error:
-        remedy = 'pip install "slotmix[gcs]"' if url.startswith("gs") else error
+        remedy = "install slotmix with its `gcs` extra" if url.startswith("gs") else error
         raise InputError(f"{url}: needs another package: {remedy}") from error
     except Exception as error:  # Each file system has its own, for credentials and the network.
         reason = "no such file" if isinstance(error, FileNotFoundError) else error

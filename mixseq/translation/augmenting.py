@@ -11,6 +11,7 @@ from mixseq.translation import noise, samplers
 from mixseq.translation.pairs import Checked, PairLike
 from mixseq.translation.ragged import BLANK, SEP, Ragged
 from mixseq.translation.settings import Augmenting
+from slotmix import chinese
 from slotmix.errors import InputError
 from slotmix.formats import streams
 from slotmix.formats.streams import Block
@@ -53,7 +54,7 @@ class Augmented(streams.OneShot):
         if settings.noisy:
             sources = _noised(self._rng, sources, settings)
         lengths = _each(str.count, sources, targets, " ").T + 1
-        pool = samplers.Pool(lengths, continued, lambda: _words(sources)[0])
+        pool = samplers.Pool(lengths, continued, lambda: _words(sources, settings)[0])
         examples = samplers.draw_examples(self._rng, pool, settings, settings.max_length)
         joined = int(np.sum(examples[:, 1] >= 0))
         self.counts["joined"] += joined
@@ -99,15 +100,17 @@ def _join(texts: np.ndarray, examples: np.ndarray, glue: str) -> list[str]:
     return lines.tolist()
 
 
-def _words(texts: Sequence[str]) -> tuple[Ragged, dict[str, int]]:
+def _words(texts: Sequence[str], settings: Augmenting) -> tuple[Ragged, dict[str, int]]:
     ids: dict[str, int] = collections.defaultdict(itertools.count(SEP + 1).__next__)
-    return Ragged.of([ids[word] for word in text.split()] for text in texts), ids
+    split = chinese.words if settings.chinese_words else str.split
+    return Ragged.of([ids[word] for word in split(text)] for text in texts), ids
 
 
 def _noised(rng: np.random.Generator, texts: Sequence[str], settings: Augmenting) -> list[str]:
-    text, ids = _words(texts)
+    text, ids = _words(texts, settings)
     spelling = np.array([""] * (SEP + 1) + list(ids), object)
     spelling[BLANK] = settings.placeholder
     text = noise.apply(rng, text, settings)
     words = iter(spelling[text.tokens].tolist())
-    return [" ".join(itertools.islice(words, length)) for length in text.lengths.tolist()]
+    join = chinese.join if settings.chinese_words else " ".join
+    return [join(itertools.islice(words, length)) for length in text.lengths.tolist()]

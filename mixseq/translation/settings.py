@@ -72,6 +72,9 @@ class Augmenting(Mixing):
         "<sep>", "Written between joined sentences, such as a pretrained model's own. May be empty."
     )
     placeholder: str = setting("<blank>", "Written for a word that --blank hides.")
+    chinese_words: bool = setting(
+        False, "Cut Chinese sources into words, for noise and --mix=similar. Needs that extra."
+    )
     window: int = setting(
         100_000, "Pairs held in memory at a time. Partners come from the same window.", at_least=16
     )

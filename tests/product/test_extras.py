@@ -6,6 +6,7 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 import slot_induction
+from mixseq import translation
 from slotmix import chinese, formats, tensorboard
 from slotmix.errors import InputError
 from slotmix.run import Run
@@ -66,6 +67,12 @@ def test_traditional_chinese_is_cut_into_words_and_keeps_its_characters():
         assert "".join(chinese.words(line)) == "".join(line.split())
     for line in formats.read_lines("sample:utterances_en.txt"):
         assert chinese.words(line) == line.split()
+
+
+def test_noise_takes_whole_chinese_words_and_adds_no_spaces():
+    settings = translation.Augmenting(mix="none", chinese_words=True, swap=0.5)
+    noised = translation.augment([("義大利餐廳", "an Italian restaurant")] * 20, settings)
+    assert {pair.source for pair in noised} == {"義大利餐廳", "餐廳義大利"}
 
 
 def test_glove_learns_vectors_for_chinese_words():
