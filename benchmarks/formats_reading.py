@@ -40,8 +40,13 @@ def cases(data: Path) -> Iterator[Case]:
         rows = (b"w%d%s" % (index, numbers) for index in range(400_000))
         yield f"vectors, {title} of 400k x 50", call, "a.vec", rows
 
-    line = repeated(b"ab ", limits.LINE_CHARACTERS, "😀".encode())
-    yield "long line", SENTENCES, "a.txt", line
+    hundreds = limits.LINE_CHARACTERS // 100
+    for letter in "a我😀":  # Python holds them in one, two and four bytes a character.
+        piece = f"{letter:<100}".encode()
+        yield f"long line, {letter!a}", SENTENCES, "a.txt", repeated(piece, 2 * hundreds)
+    for name, start in ("a.txt", b""), ("a.jsonl", b'"a"\n"'):
+        lines = itertools.chain(repeated(piece, hundreds // 2 - 2000, start), [b'"\n'])
+        yield f"longest line, {name}", SENTENCES, name, lines
     for name in "a.txt", "a.conll", "a.csv":
         yield f"long record, {name}", SENTENCES, name, repeated(b"ab, ", 30_000_000)
     yield "endless sentence", SENTENCES, "a.conll", repeated(b"ab\tO\n", 30_000_000)

@@ -57,7 +57,8 @@ def _cut_batch(texts: Sequence[str]) -> list[Offsets]:
     shared = map(place, (keys >> 32).tolist(), (keys & 0xFFFFFFFF).tolist())
     places = tuple(np.fromiter(shared, object)[which].tolist())
     found = [places[first:last] for first, last in itertools.pairwise(firsts.tolist())]
-    for index in np.flatnonzero(np.diff(np.searchsorted(np.flatnonzero(clinging), begins))):
+    clingers = np.diff(np.searchsorted(np.flatnonzero(clinging), begins))
+    for index in np.flatnonzero(clingers).tolist():
         found[index] = cut(texts[index])
     return found
 

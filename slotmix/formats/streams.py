@@ -37,10 +37,10 @@ class Block(NamedTuple):
         filled = [bytes(map(bool, map(str.strip, side))) for side in (self.sources, self.targets)]
         return np.frombuffer(filled[0], np.uint8) + np.frombuffer(filled[1], np.uint8)
 
-    def where(self, kept: np.ndarray) -> Self:
+    def where(self, kept: np.ndarray) -> "Block":
         if kept.all():
             return self
-        return self._make(list(itertools.compress(column, kept.tolist())) for column in self)
+        return Block._make(list(itertools.compress(column, kept.tolist())) for column in self)
 
 
 class Stream(Iterable[Pair]):
