@@ -78,7 +78,7 @@ def read(data, corpus):
 
 
 def measure(data, corpus, flags, seed):
-    argv = [*flags.replace("copies", "").split(), f"--seed={seed}"]
+    argv = [*flags.replace("copies", "").split(), "--perplexity_model=", f"--seed={seed}"]
     (settings,) = parsing.parse(list(flagfiles.expand(argv)), [tagging.ActiveSettings], "benchmark")
     pool, splits = read(data, corpus)
     began = time.process_time()

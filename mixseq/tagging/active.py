@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mixseq.tagging import policies, results, training
+from mixseq.tagging import policies, results, showcase, training
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.settings import ActiveSettings
+from mixseq.tagging.states import OutOfTime
 from mixseq.tagging.tagger import Beliefs, Tagger
 from slotmix import hosts, span_scores
 from slotmix.errors import InputError
@@ -18,10 +19,6 @@ from slotmix.spans import Span
 
 # Takes unlabelled sentences and gives them back, in order, with spans. None for spans skips one.
 Annotator = Callable[[list[Sentence]], Sequence[Sentence]]
-
-
-class OutOfTime(Exception):
-    """The run's time limit fell while a pool was being scored."""
 
 
 def simulate(
@@ -62,11 +59,12 @@ def learn(
         raise InputError("the pool has no words")
     settings = settings.for_text(sentences)
     ledger = _Ledger(run, sentences, settings)
+    scored = max(settings.max_scored, settings.size if settings.unit == "sentences" else 0)
 
     while True:
         number = len(ledger.curve)
         if len(ledger.purchases) == number:
-            candidates = ledger.unasked()[: settings.max_scored if number else None]
+            candidates = ledger.unasked()[: scored if number else None]
             if number > settings.rounds or not candidates:
                 break
             try:
@@ -93,6 +91,8 @@ def learn(
 
     assert ledger.tagger is not None
     summary = {**ledger.last_round, "curve": ledger.curve, "pool_sentences": len(sentences)}
+    if not run.cut_short:
+        summary |= showcase.perplexities(summary, sentences, settings)
     return results.Result.of("active", ledger.tagger, ledger.labelled(), summary, run)
 
 

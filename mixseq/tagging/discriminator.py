@@ -29,6 +29,9 @@ class Discriminator:
             self.limit = float(np.quantile(self.perplexities(sample), settings.perplexity_quantile))
 
     def perplexities(self, sentences: Sequence[Sentence]) -> np.ndarray:
-        # Real and mixed sentences are spaced by one rule, so that only their words differ.
-        texts = [Sentence.from_tokens(sentence.words).text for sentence in sentences]
-        return np.exp(self._model.log_perplexities(texts))
+        return perplexities(self._model, [sentence.words for sentence in sentences])
+
+
+def perplexities(model: "pretrained.LanguageModel", sentences: Sequence[list[str]]) -> np.ndarray:
+    """Real and mixed sentences are spaced by one rule, so that only their words differ."""
+    return np.exp(model.log_perplexities([Sentence.from_tokens(words).text for words in sentences]))

@@ -39,13 +39,14 @@ def _learning_curves(summary: Mapping[str, Any]) -> dict[str, list[Row]]:
 
 
 def _example(example: Mapping[str, Any]) -> dict[str, Any]:
-    """A blend that was not put into words is shown as its two words."""
+    """A blend that was not put into words is shown as its two words, and its stand-in."""
     shown = [
-        "+".join(blend) if blend and token == blend[0] != blend[1] else token
+        "+".join(blend) if blend and blend[0] != blend[1] and not example["in_words"] else token
         for token, blend in zip(example["tokens"], example["blends"])
     ]
     return {
         **example,
+        "stand_ins": [word for word, own in zip(example.get("read_as", ()), shown) if word != own],
         "parents": [Sentence.from_tokens(**parent) for parent in example["parents"]],
         "mixed": Sentence.from_tokens(shown, example["tags"]),
     }

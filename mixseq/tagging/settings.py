@@ -13,6 +13,12 @@ POLICIES = ("random", "least_confidence", "nte", "mnlp", "committee", "diverse")
 
 ENGLISH, MULTILINGUAL = "FacebookAI/roberta-base", "google-bert/bert-base-multilingual-cased"
 
+# 15% to 30% of English text. "in", "is", "was" and "we" are left out, as Dutch has them as often.
+_ENGLISH_WORDS = frozenset(
+    "the to of and for from with that this what it you my are have can please".split()  # noqa: SIM905
+)
+_LANGUAGE_SAMPLE = 5000
+
 _MIXUP = "Which stretches of two sentences are mixed."
 _MIX_RATE = "Mixed sentences for each real one."
 
@@ -24,8 +30,8 @@ class MixupSettings(Settings):
     seed: int = seed_setting()
     encoder: str = setting(
         "auto",
-        f"A BERT or RoBERTa: its name on the Hugging Face hub, or a folder. `auto` is {ENGLISH}, "
-        f"or {MULTILINGUAL} if over 1% of the text's letters are not ASCII.",
+        f"A BERT or RoBERTa: its name on the Hugging Face hub, or a folder. `auto` is {ENGLISH} "
+        f"for English text, and {MULTILINGUAL} for any other.",
     )
     mixup: str = setting("mention", _MIXUP, choices=MIXUPS)
     mix_rate: float = setting(1.0, _MIX_RATE, at_least=0, at_most=100)
@@ -58,9 +64,16 @@ class MixupSettings(Settings):
         """The same settings, with an `auto` encoder chosen."""
         if self.encoder != "auto":
             return self
-        letters = "".join(filter(str.isalpha, "".join(sentence.text for sentence in sentences)))
-        is_english = len(letters.encode("ascii", "ignore")) >= 0.99 * len(letters)
-        return self.replace(encoder=ENGLISH if is_english else MULTILINGUAL)
+        return self.replace(encoder=ENGLISH if _is_english(list(sentences)) else MULTILINGUAL)
+
+
+def _is_english(sentences: list[Sentence]) -> bool:
+    """Whether 99% of the letters are ASCII, and 4% of the words are among English's commonest."""
+    sample = sentences[:: 1 + len(sentences) // _LANGUAGE_SAMPLE]
+    words = [word.lower() for sentence in sample for word in sentence.words if word.isalpha()]
+    letters = "".join(words)
+    is_ascii = len(letters.encode("ascii", "ignore")) >= 0.99 * len(letters)
+    return is_ascii and sum(word in _ENGLISH_WORDS for word in words) >= 0.04 * len(words)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -94,6 +107,12 @@ class TaggerSettings(MixupSettings):
     learning_rate: float = setting(3e-3, "The head's peak rate.", above=0)
     encoder_learning_rate: float = setting(5e-5, "The peak rate of the encoder's layers.", above=0)
     dropout: float = setting(0.5, "On what the head reads.", at_least=0, at_most=0.9)
+    perplexity_model: str | None = setting(
+        None,
+        "A GPT-2 for the perplexities in the report; by default the --discriminator, if any. It "
+        "changes no result, and if it cannot be had, the report says so.",
+        may_change=True,
+    )
     cache_gb: float = setting(
         8.0, "The most disk for frozen states, kept between runs.", at_least=0, may_change=True
     )
@@ -116,6 +135,8 @@ class ActiveSettings(TaggerSettings):
         "sentences", "What --initial and --size count.", choices=("sentences", "words")
     )
     max_scored: int = setting(
-        5000, "Of a larger pool, the policy sees a random sample of this many.", at_least=1
+        5000,
+        "Of a larger pool, the policy sees a random sample of this many, or of --size sentences.",
+        at_least=1,
     )
     committee_size: int = setting(3, "Taggers that vote, for --policy=committee.", at_least=2)

@@ -1,11 +1,16 @@
 """Mixed sentences beside their parents, as JSON values for a result and its report."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from mixseq.tagging import discriminator, wording
 from mixseq.tagging.generation import Generated, Generator
-from slotmix import batching
+from mixseq.tagging.settings import TaggerSettings
+from slotmix import batching, pretrained
+from slotmix.errors import InputError
+from slotmix.sentence import Sentence
 
 _SHOWN = 12
 
@@ -35,7 +40,7 @@ def describe(generator: Generator, generated: Generated | None, seed: int) -> di
                 ],
                 "tags": generator.heavier_tags(mixed.take(np.array([index]))).tolist(),
                 "weight": round(float(mixed.weight[places].min()), 2),
-                "perplexity": generated.perplexities[index] if generated.perplexities else None,
+                "in_words": bool(generated.sentences),
             }
         )
     about = {"mixed_sentences": count, "mixed_examples": shown}
@@ -45,3 +50,39 @@ def describe(generator: Generator, generated: Generated | None, seed: int) -> di
             "turned_down": generated.turned_down,
         }
     return about
+
+
+def perplexities(
+    about: Mapping[str, Any], text: Sequence[Sentence], settings: TaggerSettings
+) -> dict[str, Any]:
+    """The examples of `describe`, each with its perplexity and its parents', if a model is named.
+
+    A blend of states is `read_as` the nearest word of `text`, as the discriminator would read it.
+    """
+    name, examples = settings.perplexity_model or settings.discriminator, about["mixed_examples"]
+    if not name or not examples:
+        return {}
+    try:
+        model = pretrained.load_language_model(name)
+    except InputError as error:  # A finished run is not lost for want of an ornament.
+        return {"perplexity_problem": str(error)}
+    embed = pretrained.load_encoder(settings.encoder).embed_words
+    vocabulary = wording.Vocabulary((sentence.words for sentence in text), embed)
+
+    def read(example: Mapping[str, Any]) -> list[str]:
+        if example["in_words"]:
+            return example["tokens"]
+        pairs = [blend or [word, word] for word, blend in zip(example["tokens"], example["blends"])]
+        first, second = zip(*pairs)
+        return vocabulary.nearest(first, second, np.full(len(pairs), example["weight"]))
+
+    trios = [[read(each), *(parent["tokens"] for parent in each["parents"])] for each in examples]
+    found = discriminator.perplexities(model, [words for trio in trios for words in trio])
+    return {
+        "mixed_examples": [
+            {**example, "read_as": trio[0], "perplexity": own, "parent_perplexities": parents}
+            for example, trio, (own, *parents) in zip(
+                examples, trios, found.round(1).reshape(-1, 3).tolist()
+            )
+        ]
+    }

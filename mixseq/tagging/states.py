@@ -1,6 +1,6 @@
 """The frozen part of a tagger: the encoder's lower layers, run once a sentence and then cached."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,11 @@ from slotmix.pretrained import encoder as encoder_lib
 
 Words = Sequence[str]
 
-_SENTENCES_AT_ONCE = 512  # An interrupted run loses at most this much encoding.
+SENTENCES_AT_ONCE = 512  # An interrupted run loses at most this much encoding.
+
+
+class OutOfTime(Exception):
+    """The run's time limit fell while sentences were being encoded or scored."""
 
 
 class States(NamedTuple):
@@ -53,13 +57,13 @@ def choose_layers(encoder: pretrained.Encoder, settings: TaggerSettings) -> Laye
 
 
 class Reader:
-    """Turns sentences into `States`."""
+    """Turns sentences into `States`. After each part of many, it asks if it is `out_of_time`."""
 
-    def __init__(self, settings: TaggerSettings) -> None:
+    def __init__(self, settings: TaggerSettings, out_of_time: Callable[[], bool] = bool) -> None:
         self.encoder = pretrained.load_encoder(settings.encoder)
         self.layers = choose_layers(self.encoder, settings)
         self.width = len(self.layers.frozen) * self.encoder.config.width
-        self._recase = settings.recase
+        self._recase, self._out_of_time = settings.recase, out_of_time
         self._cache = Cache(caches.folder("states") / "v1.sqlite", int(settings.cache_gb * 1e9))
 
     def __call__(self, sentences: Sequence[Words], progress: bool = False) -> States:
@@ -73,9 +77,11 @@ class Reader:
         states = States(np.empty((layout[2].sum(), self.width), np.float16), *layout, lengths)
 
         targets = batching.split(states.values, states.per_sentence)
-        firsts = range(0, len(sentences), _SENTENCES_AT_ONCE)
+        firsts = range(0, len(sentences), SENTENCES_AT_ONCE)
         for first in tqdm.tqdm(firsts, "encoding", disable=None if progress else True, delay=2):
-            part = slice(first, first + _SENTENCES_AT_ONCE)
+            if first and self._out_of_time():
+                raise OutOfTime
+            part = slice(first, first + SENTENCES_AT_ONCE)
             for target, value in zip(targets[part], self._cached(sentences[part])):
                 target[:] = np.frombuffer(value, np.float16).reshape(target.shape)
         return states

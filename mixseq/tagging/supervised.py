@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mixseq.tagging import results, training
+from mixseq.tagging import results, showcase, training
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from slotmix.errors import InputError
@@ -24,5 +24,7 @@ def train(
     if not tags_lib.labels_of(labelled):
         raise InputError("no training sentence has a span, so there is nothing to learn")
     tagger, about = training.fit(labelled, settings, run=run)
+    if not run.cut_short:
+        about |= showcase.perplexities(about, labelled, tagger.settings)
     scores = results.score(tagger, {} if run.cut_short else held_out, run.progress)
     return results.Result.of("tagger", tagger, labelled, {**scores, **about}, run)

@@ -13,10 +13,11 @@ from mixseq.tagging.examples import Examples
 from mixseq.tagging.generation import Generator
 from mixseq.tagging.network import Network
 from mixseq.tagging.settings import TaggerSettings
-from mixseq.tagging.states import Reader
+from mixseq.tagging.states import SENTENCES_AT_ONCE, OutOfTime, Reader
 from mixseq.tagging.tagger import Tagger, build_network
 from slotmix import loop, trees
 from slotmix.errors import InputError
+from slotmix.pretrained import bert
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
@@ -37,6 +38,7 @@ def fit(
     *,
     run: Run | None = None,
     stage: str = "tagger",
+    reader: Reader | None = None,
 ) -> Fitted:
     """Trains from the pretrained weights. The steps depend on the real sentences alone.
 
@@ -46,8 +48,13 @@ def fit(
     if not real:
         raise InputError("there are no labelled words to train on")
     settings = settings.for_text(real)
-    reader, generator = Reader(settings), Generator(real, settings, unlabelled)
-    examples = Examples(generator, reader, settings, run.progress)
+    reader = reader or Reader(settings, lambda: run.out_of_time)
+    generator = Generator(real, settings, unlabelled)
+    try:
+        examples = Examples(generator, reader, settings, run.progress)
+    except OutOfTime:
+        run.cut_short = True
+        return _stopgap(real, settings)
     values = examples.states.values[: examples.states.per_sentence[: len(real)].sum()]
     steps = settings.steps or max(
         _MIN_STEPS, math.ceil(_PASSES * len(values) / settings.batch_size)
@@ -55,7 +62,10 @@ def fit(
 
     network = build_network(reader, settings, generator.labels)
     params, moments = _initial(network, settings.seed)
-    params |= {f"layer_{number}": reader.encoder.params(number) for number in reader.layers.trained}
+    for number in reader.layers.trained:
+        params[f"layer_{number}"] = bert.load_layer(
+            reader.encoder.checkpoint, network.encoder, number
+        )
     sample = values[:: math.ceil(len(values) / _SCALING_SAMPLE)].astype(np.float32)
     spread = sample.std(0)
     scaling = {"mean": sample.mean(0), "scale": 1 / (spread + 0.01 * spread.mean() + 1e-3)}
@@ -78,6 +88,13 @@ def fit(
     return Fitted(
         Tagger(settings, generator.labels, variables), {"steps": int(state.step), **mixup}
     )
+
+
+def _stopgap(real: Sequence[Sentence], settings: TaggerSettings) -> Fitted:
+    """A tagger in seconds, from the sentences that were encoded first. It keeps no checkpoint."""
+    steps = 1 if settings.train_layers else min(settings.steps or _MIN_STEPS, _MIN_STEPS)
+    quick = settings.replace(steps=steps, mix_space="states", discriminator=None)
+    return fit(real[:SENTENCES_AT_ONCE], quick)
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -17,7 +17,7 @@ from slotmix_launch import cli, tasks, train
 from ..pretrained import tiny
 
 KILLS = int(os.environ.get("SLOTMIX_KILLS", 1))
-_TAGGING = "--encoder={encoder} --head_width=16 --batch_size=128"
+_TAGGING = "--encoder={encoder} --perplexity_model= --head_width=16 --batch_size=128"
 SMALL = {
     "slots": "--flagfile=slots_demo --max_utterances=200 --rounds=5 --steps=25 --clusters=16",
     "glove": "--flagfile=glove_demo --width=8 --epochs=40",

@@ -121,6 +121,10 @@ def test_a_researchers_own_policy_sees_a_sample_of_a_large_pool(pool, settings):
     assert result.summary["settings"]["policy"] == "shortest" and "next purchase" in result.html()
 
 
+def test_a_purchase_may_be_larger_than_the_sample(pool, settings):
+    assert len(tagging.simulate(pool, settings.replace(max_scored=4, steps=1)).bought) == 40
+
+
 def test_an_annotator_may_skip_or_add_a_type_but_not_change_the_text(pool, settings):
     calls = []
 

@@ -14,21 +14,21 @@ def files(tmp_path_factory, pool, held_out):
     return {"train": folder / "train.conll", "test": folder / "test.conll"}
 
 
-def test_the_active_demo_then_predict_and_evaluate(command, encoder, tmp_path):
+def test_the_active_demo_then_predict_and_evaluate(command, encoder, gpt2, tmp_path):
     workdir, tagged, gold = (
         tmp_path / "run",
         tmp_path / "tagged.conll",
         "sample:bookings_test.conll",
     )
-    printed = command.succeeds(
-        "train", flagfile="active_demo", encoder=encoder, steps=30, workdir=workdir
-    )
+    models = {"encoder": encoder, "perplexity_model": gpt2}
+    printed = command.succeeds("train", flagfile="active_demo", **models, steps=30, workdir=workdir)
     result = json.loads((workdir / "result.json").read_text())
     assert [point["sentences"] for point in result["curve"]] == [20, 35, 50, 65, 80]
     bought = formats.read_sentences(workdir / "labelled.conll")
     assert len(bought) == 80
     assert set(bought) < set(formats.read_sentences("sample:bookings_train.conll"))
-    assert "F1 by words labelled" in (workdir / "report.html").read_text()
+    page = (workdir / "report.html").read_text()
+    assert "F1 by words labelled" in page and "· perplexity" in page
 
     command.succeeds("predict", model=workdir, input=gold, output=tagged)
     scores = command.succeeds("evaluate", task="active", gold=gold, predicted=tagged, against=gold)

@@ -78,4 +78,6 @@ def test_the_default_encoder_suits_the_text():
 
     assert chosen("a table for two at the usual place, please 😀 " * 5 + "café") == ENGLISH
     assert chosen("我想吃泰式料理") == chosen("Einen Tisch für zwei, bitte") == MULTILINGUAL
+    assert chosen("Ik wil een tafel in het centrum, maar die is al weg") == MULTILINGUAL
+    assert chosen("Saya mau pesan meja untuk dua orang") == MULTILINGUAL
     assert chosen("我想吃泰式料理", encoder="mine") == "mine"

@@ -10,7 +10,7 @@ from mixseq.tagging import learning, training
 from mixseq.tagging.examples import Examples, lay_out
 from mixseq.tagging.generation import Generator
 from mixseq.tagging.states import Reader
-from slotmix import pretrained
+from slotmix import pretrained, span_scores
 from slotmix.errors import InputError
 from slotmix.pretrained import layers
 from slotmix.run import Run
@@ -160,6 +160,34 @@ def test_the_report_keeps_text_as_text_and_shows_perplexities(settings, gpt2):
     page = tagging.train(pool, settings.replace(**changes), test=pool).html()
     assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
     assert "· perplexity" in page
+
+
+def test_perplexities_are_of_the_mix_as_it_reads_and_of_its_parents(pool, settings, trained, gpt2):
+    result = tagging.train(pool, settings.replace(perplexity_model=gpt2))
+    np.testing.assert_equal(result.tagger.variables, trained.tagger.variables)
+    examples, model = result.summary["mixed_examples"], pretrained.load_language_model(gpt2)
+    assert any(example["read_as"] != example["tokens"] for example in examples)
+    for example in examples[:3]:
+        texts = [example["read_as"], *(parent["tokens"] for parent in example["parents"])]
+        expected = np.exp(model.log_perplexities([" ".join(words) for words in texts]))
+        found = [example["perplexity"], *example["parent_perplexities"]]
+        np.testing.assert_allclose(found, expected, rtol=1e-3)
+    assert result.html().count("· perplexity") == 3 * len(examples)
+
+
+def test_a_run_goes_on_without_its_perplexity_model(pool, settings, tmp_path):
+    result = tagging.train(pool, settings.replace(perplexity_model=str(tmp_path), steps=1))
+    assert result.summary["finished"] and "needs a config.json" in result.html()
+
+
+def test_the_time_limit_stops_a_long_encoding_and_leaves_a_tagger(
+    pool, held_out, settings, tmp_path
+):
+    late = Sentence.from_tokens(["last"], ["B-late"])
+    stopped = tagging.train([*pool * 7, late], settings, run=Run(tmp_path, max_minutes=1e-9))
+    assert not stopped.summary["finished"] and "late" not in stopped.tagger.labels
+    assert span_scores.score(held_out, stopped.predict(held_out))["f1"] > 90
+    assert not (tmp_path / "checkpoints").exists()
 
 
 def test_nothing_to_learn_is_refused(pool, settings):
