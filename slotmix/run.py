@@ -22,9 +22,9 @@ CHECKPOINT_SECONDS = 30.0
 _RECORDS = ("run.json", "run.flags", "metrics.jsonl")
 _RESULTS = (
     *(storage.MODEL_FILE, "result.json", "report.html"),
-    *("slots.json", "tagged.conll", "induction.safetensors"),
+    *("slots.json", "tagged.conll", "induction.safetensors", "edits.safetensors"),
     *("vectors.txt", "vectors.bin", "vocab.txt"),
-    *("dev.translated.txt", "test.translated.txt", "labelled.conll"),
+    *("dev.translated.txt", "test.translated.txt", "labelled.conll", "labelled.jsonl"),
 )
 FILES = frozenset(_RECORDS + _RESULTS)
 

@@ -91,7 +91,7 @@ def _matches(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[tu
             continue
         if guess.spans is None:
             raise InputError(f"{where}: has no labels to score; give the output of `predict`")
-        wanted, found = _marks(truth), _marks(guess)
+        wanted, found = marks(truth), marks(guess)
         matches.append((wanted, found, wanted & found))
     if len(gold) != len(predicted):
         raise InputError(f"{len(gold)} gold sentences but {len(predicted)} predicted ones")
@@ -100,7 +100,7 @@ def _matches(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[tu
     return matches
 
 
-def _marks(sentence: Sentence) -> _Marks:
+def marks(sentence: Sentence) -> _Marks:
     """Spans by characters other than spaces, so that two tokenisations can be compared."""
     ends = np.cumsum([0, *(len("".join(word.split())) or 1 for word in sentence.words)]).tolist()
     return {(ends[start], ends[end], label) for start, end, label in sentence.spans or ()}

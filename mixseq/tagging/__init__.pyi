@@ -1,5 +1,7 @@
 from .active import learn as learn
 from .active import simulate as simulate
+from .annotation.result import Round as Round
+from .annotation.rounds import query as query
 from .generation import augment as augment
 from .results import Result as Result
 from .settings import ActiveSettings as ActiveSettings

@@ -1,0 +1,177 @@
+"""Plays the annotator for `query`, and prints the tables of docs/annotation.md.
+
+    python benchmarks/query_quality.py --data=$SLOTMIX_DATA --results=runs/query
+
+A finished run is a line of results.jsonl in that folder and is not repeated. Name some tables to
+run only those; with --print_only nothing is trained.
+"""
+
+import argparse
+import functools
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import slot_induction
+from mixseq import tagging
+from slotmix import formats, span_scores
+from slotmix_launch import compilation, flagfiles, parsing
+
+SEEDS = (0, 1, 2)
+CONLL = "tagging/conll2003"
+FAST = "--flagfile=active_fast"
+
+
+def slotmix(*argv):
+    """Runs a command as a whole process, and returns what that took."""
+    began, script = time.monotonic(), Path(sys.executable).with_name("slotmix")
+    process = subprocess.Popen([script, *map(str, argv)], stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    assert status == 0, argv
+    spent = {"seconds": time.monotonic() - began, "cpu_seconds": used.ru_utime + used.ru_stime}
+    return {**spent, "gb": used.ru_maxrss / 1e6}
+
+
+@functools.cache
+def read(path):
+    return formats.read_sentences(path)
+
+
+@functools.cache
+def induced(model, path):
+    """The model's `predict`, worked out once for the pool."""
+    texts = [sentence.with_spans(None) for sentence in read(path)]
+    tagged = {s.text: s for s in slot_induction.CuratedModel.load(model).predict(texts)}
+    return lambda sentences: [tagged[sentence.text] for sentence in sentences]
+
+
+def settings_of(seed):
+    argv = list(flagfiles.expand([FAST, f"--seed={seed}"]))
+    return parsing.parse(argv, [tagging.ActiveSettings], "benchmark")[0]
+
+
+def answers(batch, pool):
+    gold = {sentence.text: sentence for sentence in reversed(pool)}
+    return [gold[sentence.text] for sentence in batch]
+
+
+def outcome(tagger, labelled, test):
+    f1 = span_scores.score(test, tagger.predict(test))["f1"]
+    return {"f1": f1, "words": sum(map(len, labelled))}
+
+
+def conll(options, seed):
+    """200 + 5 x 100 sentences, as the simulation buys, by the command in this process."""
+    from slotmix_launch import query
+
+    pool = options.data / CONLL / "train.txt"
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [FAST, f"--seed={seed}", f"--pool={pool}", f"--workdir={folder}/run"]
+        batch, done = Path(folder, "batch.conll"), Path(folder, "done.conll")
+        for size in (200, 100, 100, 100, 100, 100, 0):
+            asking = [f"--size={size}", f"--output={batch}"] if size else []
+            given = [f"--labelled={done}"] if done.exists() else []
+            query.main(list(flagfiles.expand([*flags, *asking, *given])))
+            formats.write_sentences(done, answers(formats.read_sentences(batch), read(pool)))
+        result = tagging.Result.load(f"{folder}/run")
+        return outcome(result.tagger, result.bought, read(pool.with_name("test.txt")))
+
+
+def start(options, corpus, way, seed):
+    """One batch of 100 sentences. Induction reads no label, and the taggers only those 100.
+
+    The seeds share the induction of seed 0.
+    """
+    folder, settings = options.data / "slots" / corpus, settings_of(seed)
+    pool, slots = read(folder / "train.conll"), None
+    if "slots" in way:
+        model = options.results / "slots" / f"{corpus}.0"
+        if not (model / "report.html").exists():
+            flags = f"--train={folder / 'train.conll'}", f"--workdir={model}"
+            slotmix("train", "--flagfile=slots_offline", *flags)
+        slots = induced(model, folder / "train.conll")
+    if way == "random":
+        labelled = random.Random(seed).sample(pool, settings.size)
+    else:
+        labelled = answers(tagging.query(pool, settings=settings, slots=slots).batch, pool)
+    if way == "slots":
+        tagger = tagging.query(pool, labelled, settings, slots=slots, ask=False).tagger
+    else:  # What `query` would train, less its own score of the round.
+        tagger = tagging.train(labelled, settings.for_text(pool)).tagger
+    return outcome(tagger, labelled, read(folder / "test.conll"))
+
+
+def cost(options, size):
+    """The round that takes labels 501 to 600 and asks for 100 more, once all is encoded.
+
+    A pool that is larger than CoNLL's has numbered copies of its sentences.
+    """
+    gold = read(options.data / CONLL / "train.txt")
+    copies = (f"{gold[n % len(gold)].text} {n}" for n in range(len(gold), size))
+    labelled = random.Random(0).sample(sorted({s.text: s for s in gold}.items()), 600)
+    with tempfile.TemporaryDirectory() as folder:
+        formats.write_lines(more := f"{folder}/more.txt", copies)
+        pool = f"{options.data / CONLL / 'train.txt'}" + f",{more}" * (size > len(gold))
+        flags = FAST, f"--pool={pool}", f"--workdir={folder}/run", f"--labelled={folder}/done.conll"
+        for count in (500, 600):
+            formats.write_sentences(f"{folder}/done.conll", [s for _, s in labelled[:count]])
+            spent = slotmix("query", *flags, f"--output={folder}/{count}.json")
+    return spent
+
+
+def scores(rows):
+    if len(rows) < len(SEEDS):
+        return ["not run", ""]
+    f1s, words = ([row[name] for row in rows] for name in ("f1", "words"))
+    spread = f"{statistics.mean(f1s):.1f} ± {statistics.stdev(f1s):.1f}"
+    return [spread, f"{statistics.mean(words):,.0f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["start", "conll", "cost"])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--results", type=Path, required=True)
+    parser.add_argument("--ways", default="cold,slots,slots' batch,random")
+    parser.add_argument("--print_only", action="store_true")
+    options = parser.parse_args()
+    compilation.use_cache()
+    options.results.mkdir(parents=True, exist_ok=True)
+    (log := options.results / "results.jsonl").touch()
+    done = {tuple(row["run"]): row for row in map(json.loads, log.read_text().splitlines())}
+
+    def measured(function, *arguments):
+        if (run := (function.__name__, *arguments)) not in done and not options.print_only:
+            done[run] = {"run": run, **function(options, *arguments)}
+            with log.open("a") as file:
+                file.write(json.dumps(done[run]) + "\n")
+        return [done[run]] if run in done else []
+
+    def seeds(*run):
+        return scores([row for seed in SEEDS for row in measured(*run, seed)])
+
+    lines = []
+    if "start" in options.tables:
+        lines += [["Start", "SNIPS", "words", "MIT Restaurant", "words"]]
+        for way in options.ways.split(","):
+            lines += [[way, *seeds(start, "snips", way), *seeds(start, "mit_restaurant", way)]]
+    if "conll" in options.tables:
+        lines += [["Corpus", "F1", "words"], ["CoNLL-2003", *seeds(conll)]]
+    if "cost" in options.tables:
+        lines += [["Pool", "Seconds", "CPU seconds", "GB"]]
+        for size in (14_041, 200_000):
+            lines += [
+                [size, *(f"{v:.1f}" for v in [*r.values()][1:])] for r in measured(cost, size)
+            ]
+    for line in lines:
+        print("|", " | ".join(map(str, line)), "|")
+
+
+if __name__ == "__main__":
+    main()

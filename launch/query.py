@@ -1,0 +1,115 @@
+"""Learns from your labels so far, and writes the next batch to label, with suggestions.
+
+A .json batch is for Label Studio, a .conll one for a text editor, and --output_format=doccano
+makes one for doccano. Give back what you labelled as --labelled. The workdir remembers every label
+and every sentence asked for, and is a model for `predict`.
+
+slotmix query --flagfile=active --workdir=runs/a --pool=pool.txt --output=1.json --types=city,date
+slotmix query --flagfile=active --workdir=runs/a --pool=pool.txt --output=2.json
+    --labelled=export.json
+"""
+
+import dataclasses
+from typing import Any
+
+import slot_induction
+from mixseq import tagging
+from mixseq.tagging.settings import ActiveSettings
+from slotmix import corpora, formats, remote, storage
+from slotmix.errors import InputError
+from slotmix.formats.files import note
+from slotmix.formats.options import Reading, Writing
+from slotmix.run import Run
+from slotmix.settings import Settings, setting
+from slotmix_launch import cli, flagfiles, jobs, parsing
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Querying(Settings):
+    pool: tuple[str, ...] = setting(
+        (), "The text to choose from. Commas separate several files.", reads=True
+    )
+    labelled: tuple[str, ...] = setting(
+        (), "Your labels: exports or edited batches, all so far or only the new.", reads=True
+    )
+    output: str | None = setting(
+        None, "Gets the next --size sentences. Without it, the round only learns.", writes=True
+    )
+    slots: str | None = setting(
+        None, "The workdir of --task=slots, or the output of `curate`, to start from.", reads=True
+    )
+    types: tuple[str, ...] = setting((), "Types for Label Studio to offer, besides those in use.")
+    reissue: bool = setting(False, "Hand out again the sentences that have not come back.")
+    train: tuple[str, ...] = setting((), "The pool, if there is no --pool.", reads=True)
+    dev: str | None = setting(None, "Labelled sentences that are only scored.", reads=True)
+    test: str | None = setting(None, "More of them, which give the round's F1.", reads=True)
+
+
+def query(
+    job: jobs.Job, asking: Querying, settings: ActiveSettings, reading: Reading, writing: Writing
+) -> dict[str, Any]:
+    if not (paths := asking.pool or asking.train):
+        raise InputError("--pool is required: the text to choose sentences from")
+    remote.require_local(workdir=job.workdir, output=asking.output)
+    if job.coordinator:
+        raise InputError("`query` runs on one host; leave out --coordinator")
+    pool = [s for path in paths for s in formats.read_sentences(path, reading, labels="withheld")]
+    held_out: dict[str, Any] = {
+        name: formats.read_sentences(path, reading, labels="required")
+        for name, path in {"dev": asking.dev, "test": asking.test}.items()
+        if path
+    }
+    slots = slot_induction.CuratedModel.load(corpora.locate(asking.slots)) if asking.slots else None
+
+    # Any setting or file may change from one round to the next, so none is part of the identity.
+    timing = {"max_minutes": job.max_minutes, "checkpoint_seconds": job.checkpoint_seconds}
+    with Run.open(job.workdir, {"task": "query"}, progress=True, **timing) as run:
+        assert run.folder is not None
+        flags = flagfiles.dump("active", [asking, settings, reading, writing])
+        storage.write_text(run.folder / "run.flags", flags)
+        result = tagging.query(
+            pool,
+            asking.labelled,
+            settings,
+            slots=slots.predict if slots else None,
+            output=asking.output,
+            types=asking.types,
+            ask=asking.output is not None,
+            reissue=asking.reissue,
+            reading=reading,
+            writing=writing,
+            run=run,
+            **held_out,
+        )
+        if slots and result.tagger is None:  # Until there are labels, the slots are the model.
+            slots.save(run.folder)
+    _tell(result.summary, asking.output)
+    return {**jobs.summary(job, result.summary), "output": asking.output}
+
+
+def _tell(summary: dict[str, Any], output: str | None) -> None:
+    if summary["new"] or summary["corrected"]:
+        note(f"took {summary['new']:,} new sentences and {summary['corrected']:,} corrections")
+    if summary["new_types"]:
+        note(f"new types: {', '.join(summary['new_types'])}")
+    if unseen := summary.get("purchase"):
+        trend = [p["purchase_f1"] for p in summary["curve"] if p["purchase_f1"] is not None]
+        note(
+            f"F1 {unseen['f1']:.1f} on {unseen['sentences']:,} labelled sentences before training "
+            f"on them; by round: {', '.join(f'{f1:.1f}' for f1 in trend[-8:])}"
+        )
+    if summary["asked"]:
+        config = f"; its labelling config is {summary['config']}" if summary["config"] else ""
+        note(f"{output}: {summary['asked']:,} sentences to label{config}")
+    if earlier := summary["waiting"] - summary["asked"]:
+        note(f"{earlier:,} of earlier batches have not come back; --reissue hands them out again")
+
+
+def main(argv: list[str]) -> None:
+    if (task := parsing.peek(argv, "task")) not in (None, "active", "tagger"):
+        raise InputError(f"--task={task} has no `query`; give --flagfile=active")
+    cli.call(query, argv, "query")
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,1 @@
+"""Rounds of annotation with a person: what to ask, what came back, and what was learned."""

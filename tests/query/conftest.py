@@ -1,0 +1,40 @@
+import pytest
+
+from mixseq.tagging import ActiveSettings
+from slotmix import formats
+
+from ..pretrained import tiny
+from ..tagging.conftest import toy_sentences
+
+
+@pytest.fixture(scope="session")
+def gold():
+    """Labelled sentences by text."""
+    return {sentence.text: sentence for sentence in toy_sentences(120, seed=0)}
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    tiny.write_bert(folder := tmp_path_factory.mktemp("encoder"))
+    return {
+        "encoder": str(folder),
+        "recase": False,
+        "steps": 60,
+        "learning_rate": 0.01,
+        "dropout": 0.1,
+    }
+
+
+@pytest.fixture(scope="session")
+def settings(small):
+    return ActiveSettings(**small, size=12)
+
+
+@pytest.fixture
+def query(call, small, gold, tmp_path, monkeypatch):
+    """The command, in a folder that has the pool, with an id and an intent for each sentence."""
+    monkeypatch.chdir(tmp_path)
+    rows = (f'u{number},ask,"{text}"' for number, text in enumerate(gold))
+    formats.write_lines("pool.csv", ["id,intent,text", *rows])
+    usual = {"flagfile": "active", "workdir": "run", "pool": "pool.csv", "size": 12, **small}
+    return lambda **flags: call("query", **(usual | flags))
