@@ -1,0 +1,221 @@
+"""Each job beside its fastest peer. docs/speed.md says how the two sides are kept to equal work."""
+
+import functools
+import json
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import inputs
+from harness import Bench, Case, Failed, Figures, cold_and_warm, cores, run
+from inputs import MULTI30K
+
+BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
+GLOVE_COST, F1, EPOCHS = 0.0278, 84.7, 10
+# The weights in matrix products. A token costs 2 operations for each, and 6 in training.
+TINY_WEIGHTS, BERT_WEIGHTS, GPT2_WEIGHTS = 2.33e6, 85e6, 124e6
+
+
+class Race(NamedTuple):
+    """A row of the table.
+
+    Attributes:
+      figure: what is compared: a number of seconds, or `rate`.
+      shown: a figure that tells whether the two sides did the same work.
+      operations: of floating point, for each unit of a rate.
+    """
+
+    title: str
+    ours: Case
+    theirs: Case
+    target: str
+    figure: str = "seconds"
+    shown: str | None = None
+    operations: float | None = None
+
+
+def glove(bench: Bench) -> Figures:
+    figures = bench.command("train", flagfile="glove_benchmark", train=_text(bench), workdir="run")
+    return figures | _glove_cost(bench, "run")
+
+
+def stanford(bench: Bench) -> Figures:
+    if not bench.stanford:
+        raise Failed("give --stanford, the folder of Stanford GloVe's programs")
+    build, text = (shlex.quote(str(path)) for path in (bench.stanford, _text(bench)))
+    script = f"""
+        {build}/vocab_count -min-count 5 < {text} > vocab.txt
+        {build}/cooccur -vocab-file vocab.txt -window-size 10 < {text} > cells.bin
+        {build}/shuffle -seed 1 < cells.bin > shuffled.bin
+        {build}/glove -input-file shuffled.bin -vocab-file vocab.txt -save-file vectors -binary 2 \
+            -vector-size 50 -x-max 10 -iter 15 -seed 1 -threads {cores()}
+    """
+    return run("sh", "-ec", script) | _glove_cost(bench, ".")
+
+
+def training(bench: Bench) -> Figures:
+    source, target = inputs.pairs(bench, bench.sized(29_000, 200))
+    flags = {"train": source, "train_target": target, "max_tokens": bench.sized(160_000, 24_000)}
+    tiny = {"preset": "tiny", "vocabulary_size": 8000, "batch_tokens": 4096, "reviews": 1}
+    figures = bench.command("train", flagfile="translate", workdir="run", **tiny, **flags)
+    rows = list(map(json.loads, Path("run/metrics.jsonl").read_text().splitlines()))
+    first, last = rows[min(3, len(rows) - 3)], rows[-2]  # The last update is short.
+    tokens = figures["target_tokens"] * (last["step"] - first["step"]) / figures["steps"]
+    return figures | {"rate": tokens / (last["seconds"] - first["seconds"])}
+
+
+def sockeye_training(bench: Bench) -> Figures:
+    pairs = inputs.pairs(bench, bench.sized(29_000, 200))
+    return bench.call("with_sockeye.train", *pairs, bench.sized(12))
+
+
+def translating(bench: Bench) -> Figures:
+    model, source = inputs.model(bench, "translate"), _test(bench, "en")
+    flags = {"model": model, "input": source, "output": "out.de", "beam": 5}
+    figures = cold_and_warm(lambda _: bench.command("predict", **flags))
+    return figures | {"tokens": bench.call("checks.pieces", model, "out.de")["tokens"]}
+
+
+def peer_translating(peer: str, bench: Bench) -> Figures:
+    bench.call(f"with_{peer}.make_model", *inputs.pairs(bench, bench.sized(29_000, 200)))
+    figures = bench.call(f"with_{peer}.translate", _test(bench, "en"), _test(bench, "de"))
+    return figures | {"warm_seconds": figures["seconds"]}  # It keeps no cache.
+
+
+def augmenting(bench: Bench) -> Figures:
+    source, target = inputs.pairs(bench, bench.sized(1_000_000))
+    files = {"input": source, "input_target": target, "output": "out.tsv"}
+    return bench.command("augment", task="translate", originals=0, **files) | _lines("out.tsv")
+
+
+def opustrainer(bench: Bench) -> Figures:
+    """It uses a pair once an epoch, where `augment` uses it twice, so it gets two epochs."""
+    source, target = inputs.pairs(bench, bench.sized(1_000_000))
+    with source.open("rb") as sources, target.open("rb") as targets, open("in.tsv", "wb") as file:
+        file.writelines(a.rstrip() + b"\t" + b for a, b in zip(sources, targets))
+    curriculum = {
+        "datasets": {"all": "in.tsv"},
+        "stages": ["only"],
+        "only": ["all 1.0", "until all 2"],
+        "modifiers": [{"Merge": 1.0, "min_lines": 2, "max_lines": 2}],
+        "seed": 1,
+    }
+    Path("config.yml").write_text(json.dumps(curriculum))
+    program = bench.python("opustrainer").with_name("opustrainer-train")
+    fastest = ["-j", "0", "-b", "10000", "-B", "10000"]
+    return run(program, "-c", "config.yml", *fastest, "sh", "-c", "cat > out") | _lines("out")
+
+
+def tagging(bench: Bench) -> Figures:
+    labelled, test = _tagging_splits(bench)
+    figures = bench.command("train", flagfile="tagger", train=labelled, workdir="run")
+    bench.command("predict", model="run", input=test, output="out.conll")
+    return figures | _f1(bench, test)
+
+
+def whole_fine_tuning(bench: Bench) -> Figures:
+    labelled, test = _tagging_splits(bench)
+    figures = bench.call("with_transformers.fine_tune", BERT, labelled, EPOCHS)
+    bench.call("with_transformers.tag", test, "out.conll")
+    return figures | _f1(bench, test)
+
+
+def scaled_fine_tuning(bench: Bench) -> Figures:
+    labelled = _tagging_splits(bench)[0]
+    figures = bench.call("with_transformers.fine_tune", BERT, labelled, EPOCHS, bench.sized(12))
+    return figures | {"seconds": figures["seconds"] + figures["pieces_left"] / figures["rate"]}
+
+
+def rate(function: str, model: str, sentences: int, bench: Bench) -> Figures:
+    return bench.call(function, model, inputs.conll(bench, "train", bench.sized(sentences, 16)))
+
+
+def _text(bench: Bench) -> Path:
+    return inputs.lines(bench, "text/million.txt", bench.sized(13_033))
+
+
+def _glove_cost(bench: Bench, folder: str) -> Figures:
+    return {"cost": bench.call("checks.glove_cost", _text(bench), folder)["cost"]}
+
+
+def _test(bench: Bench, side: str) -> Path:
+    return inputs.lines(bench, f"{MULTI30K}/test_2016_flickr.{side}", bench.sized(1000))
+
+
+def _lines(path: str) -> Figures:
+    with open(path, "rb") as file:
+        return {"lines": sum(1 for _ in file)}
+
+
+def _tagging_splits(bench: Bench) -> tuple[Path, Path]:
+    labelled = inputs.conll(bench, "train", bench.sized(700, 16))
+    return labelled, inputs.conll(bench, "test", bench.sized(3453))
+
+
+def _f1(bench: Bench, test: Path) -> Figures:
+    return {"f1": bench.command("evaluate", task="tagger", gold=test, predicted="out.conll")["f1"]}
+
+
+def races(whole: bool) -> dict[str, list[Race]]:
+    """The rows of each job. `whole` runs all of the peer's fine-tuning, not a sample of steps."""
+
+    def peer(name: str, measure: Callable[[Bench], Figures]) -> Case:
+        return Case(name, measure, is_peer=True)
+
+    def of_rates(title: str, function: str, operations: float, *arguments: object) -> list[Race]:
+        ours, theirs = (
+            functools.partial(rate, f"{module}.{function}", *arguments)
+            for module in ("rates", "with_transformers")
+        )
+        cases = Case(function, ours), peer(f"transformers, {function}", theirs)
+        return [Race(f"{title}, pieces/s", *cases, "1", "rate", operations=operations)]
+
+    sockeye = peer("Sockeye, translating", functools.partial(peer_translating, "sockeye"))
+    ctranslate2 = peer("CTranslate2", functools.partial(peer_translating, "ctranslate2"))
+    translate, beam = Case("translating", translating), "Translating 1,000 sentences, beam 5"
+    tuning = "whole" if whole else "scaled from 12 steps"
+    return {
+        "glove": [
+            Race(
+                f"GloVe, text to cost {GLOVE_COST}",
+                *(Case("glove", glove), peer("Stanford GloVe", stanford)),
+                target="3",
+                shown="cost",
+            )
+        ],
+        "training": [
+            Race(
+                "Transformer-Tiny training, target tokens/s",
+                *(Case("training", training), peer("Sockeye, training", sockeye_training)),
+                target="2 to 3",
+                figure="rate",
+                operations=6 * TINY_WEIGHTS,
+            )
+        ],
+        "translating": [
+            Race(f"{beam}, cold", translate, sockeye, "2", shown="tokens"),
+            Race("The same, warm", translate, sockeye, "2", "warm_seconds"),
+            Race("The same, warm", translate, ctranslate2, "", "warm_seconds", "tokens"),
+        ],
+        "augmenting": [
+            Race(
+                "`augment`, a million joined lines",
+                *(Case("augmenting", augmenting), peer("OpusTrainer", opustrainer)),
+                target="3",
+                shown="lines",
+            )
+        ],
+        "tagging": [
+            Race(
+                f"F1 {F1} from 700 CoNLL sentences",
+                Case("tagging", tagging),
+                peer(f"transformers, {tuning}", whole_fine_tuning if whole else scaled_fine_tuning),
+                target="6",
+                shown="f1",
+            )
+        ],
+        "encoding": of_rates("BERT encoding", "encoding", 2 * BERT_WEIGHTS, BERT, 512),
+        "tuning": of_rates("BERT fine-tuning", "tuning", 6 * BERT_WEIGHTS, BERT, 192),
+        "perplexity": of_rates("GPT-2 perplexity", "perplexity", 2 * GPT2_WEIGHTS, GPT2, 384),
+    }
