@@ -8,6 +8,7 @@ run only those; with --print_only nothing is trained.
 
 import argparse
 import functools
+import itertools
 import json
 import os
 import random
@@ -20,8 +21,10 @@ from pathlib import Path
 
 import slot_induction
 from mixseq import tagging
+from mixseq.tagging.annotation import ledger, rounds
 from slotmix import formats, span_scores
-from slotmix_launch import compilation, flagfiles, parsing
+from slotmix.sentence import Sentence
+from slotmix_launch import compilation, flagfiles, parsing, query
 
 SEEDS = (0, 1, 2)
 CONLL = "tagging/conll2003"
@@ -68,8 +71,6 @@ def outcome(tagger, labelled, test):
 
 def conll(options, seed):
     """200 + 5 x 100 sentences, as the simulation buys, by the command in this process."""
-    from slotmix_launch import query
-
     pool = options.data / CONLL / "train.txt"
     with tempfile.TemporaryDirectory() as folder:
         flags = [FAST, f"--seed={seed}", f"--pool={pool}", f"--workdir={folder}/run"]
@@ -110,18 +111,24 @@ def start(options, corpus, way, seed):
 def cost(options, size):
     """The round that takes labels 501 to 600 and asks for 100 more, once all is encoded.
 
-    A pool that is larger than CoNLL's has numbered copies of its sentences.
+    A larger pool than CoNLL's adds numbered copies that fall outside the sample that is scored, so
+    that nothing more has to be encoded first.
     """
-    gold = read(options.data / CONLL / "train.txt")
-    copies = (f"{gold[n % len(gold)].text} {n}" for n in range(len(gold), size))
-    labelled = random.Random(0).sample(sorted({s.text: s for s in gold}.items()), 600)
+    gold = read(pool := options.data / CONLL / "train.txt")
+    copies = (Sentence.from_text(f"{s.text} {n}") for n, s in enumerate(itertools.cycle(gold)))
+    unscored = (copy.text for copy in copies if ledger.key(copy) > "4")
+    labelled = answers([*rounds.distinct(gold).values()][:600], gold)
     with tempfile.TemporaryDirectory() as folder:
-        formats.write_lines(more := f"{folder}/more.txt", copies)
-        pool = f"{options.data / CONLL / 'train.txt'}" + f",{more}" * (size > len(gold))
-        flags = FAST, f"--pool={pool}", f"--workdir={folder}/run", f"--labelled={folder}/done.conll"
-        for count in (500, 600):
-            formats.write_sentences(f"{folder}/done.conll", [s for _, s in labelled[:count]])
-            spent = slotmix("query", *flags, f"--output={folder}/{count}.json")
+        formats.write_lines(
+            more := f"{folder}/more.txt", itertools.islice(unscored, size - len(gold))
+        )
+        flags = FAST, f"--workdir={folder}/run", f"--labelled={folder}/done.conll"
+        for count, files in {
+            500: pool,
+            600: f"{pool},{more}" if size > len(gold) else pool,
+        }.items():
+            formats.write_sentences(f"{folder}/done.conll", labelled[:count])
+            spent = slotmix("query", *flags, f"--pool={files}", f"--output={folder}/{count}.json")
     return spent
 
 

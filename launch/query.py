@@ -54,8 +54,13 @@ def query(
     if job.coordinator:
         raise InputError("`query` runs on one host; leave out --coordinator")
     pool = [s for path in paths for s in formats.read_sentences(path, reading, labels="withheld")]
+    # Flags such as --text_column describe the pool. What comes back is shaped as the batch was.
+    returned = Reading(approved_only=reading.approved_only, keep_conflicts=reading.keep_conflicts)
+    labelled: list[Any] = []
+    for path in asking.labelled:
+        labelled += formats.read_sentences(path, reading) if path in paths else [path]
     held_out: dict[str, Any] = {
-        name: formats.read_sentences(path, reading, labels="required")
+        name: formats.read_sentences(path, returned, labels="required")
         for name, path in {"dev": asking.dev, "test": asking.test}.items()
         if path
     }
@@ -69,14 +74,14 @@ def query(
         storage.write_text(run.folder / "run.flags", flags)
         result = tagging.query(
             pool,
-            asking.labelled,
+            labelled,
             settings,
             slots=slots.predict if slots else None,
             output=asking.output,
             types=asking.types,
             ask=asking.output is not None,
             reissue=asking.reissue,
-            reading=reading,
+            reading=returned,
             writing=writing,
             run=run,
             **held_out,
@@ -92,7 +97,7 @@ def _tell(summary: dict[str, Any], output: str | None) -> None:
         note(f"took {summary['new']:,} new sentences and {summary['corrected']:,} corrections")
     if summary["new_types"]:
         note(f"new types: {', '.join(summary['new_types'])}")
-    if unseen := summary.get("purchase"):
+    if unseen := summary["purchase"]:
         trend = [p["purchase_f1"] for p in summary["curve"] if p["purchase_f1"] is not None]
         note(
             f"F1 {unseen['f1']:.1f} on {unseen['sentences']:,} labelled sentences before training "

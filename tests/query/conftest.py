@@ -35,6 +35,6 @@ def query(call, small, gold, tmp_path, monkeypatch):
     """The command, in a folder that has the pool, with an id and an intent for each sentence."""
     monkeypatch.chdir(tmp_path)
     rows = (f'u{number},ask,"{text}"' for number, text in enumerate(gold))
-    formats.write_lines("pool.csv", ["id,intent,text", *rows])
+    formats.write_lines("pool.csv", ["id,intent,Frage", *rows])
     usual = {"flagfile": "active", "workdir": "run", "pool": "pool.csv", "size": 12, **small}
-    return lambda **flags: call("query", **(usual | flags))
+    return lambda **flags: call("query", **(usual | {"text_column": "Frage"} | flags))

@@ -42,8 +42,7 @@ def studio(tmp_path):
         port = free.getsockname()[1]
     user, password, log = "test@example.com", secrets.token_hex(8), tmp_path / "studio.log"
     flags = f"--internal-host 127.0.0.1 --port {port} --username {user} --password {password}"
-    data = os.environ.get("SLOTMIX_LABEL_STUDIO_DATA", tmp_path / "studio")
-    env = {**OFFLINE, "HOME": tmp_path, "BASE_DATA_DIR": data, "PYTHONUNBUFFERED": "1"}
+    env = {**OFFLINE, "HOME": tmp_path, "BASE_DATA_DIR": tmp_path, "PYTHONUNBUFFERED": "1"}
     with log.open("w") as file:
         argv = [PYTHON, "-c", SERVE, "start", "--no-browser", *flags.split()]
         server = subprocess.Popen(argv, env=env, stdout=file, stderr=file, cwd=tmp_path)
@@ -77,7 +76,6 @@ def test_two_rounds_show_suggestions_and_take_only_what_was_submitted(studio, ca
         for text, spans in shown:
             assert spans == [value["text"] for value in suggested[text]]
         submitted += [text for text, _ in shown[:2]]
-    print(f"screenshots: {tmp_path}")
 
     summary = call("query", **flags, labelled=export)
     assert [summary[name] for name in ("sentences", "skipped", "waiting")] == [64, 2, 2]
@@ -87,3 +85,4 @@ def test_two_rounds_show_suggestions_and_take_only_what_was_submitted(studio, ca
         assert {"id": sentence.meta["id"], "text": sentence.text} in pool
         found = [(sentence.value(span), [span.label]) for span in sentence.spans]
         assert found == [(value["text"], value["labels"]) for value in suggested[sentence.text]]
+    print(f"screenshots: {tmp_path}")

@@ -112,10 +112,10 @@ def test_doccanos_export_counts_only_what_was_changed_or_approved(query):
 
 def test_a_pool_may_run_out_and_grow(query):
     formats.write_lines("few.txt", ["to Oslo", "TO  OSLO", "to Rome", ""])
-    assert query(pool="few.txt", output="a.conll")["asked"] == 2
-    assert query(pool="few.txt", output="b.conll")["asked"] == 0
+    assert query(pool="few.txt", text_column="", output="a.conll")["asked"] == 2
+    assert query(pool="few.txt", text_column="", output="b.conll")["asked"] == 0
     formats.write_lines("more.txt", ["To Rome", "to Paris"])
-    query(pool="more.txt,few.txt", output="b.conll")
+    query(pool="more.txt,few.txt", text_column="", output="b.conll")
     assert texts("b.conll") == ["to Paris"]
 
 

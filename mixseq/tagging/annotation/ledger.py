@@ -118,6 +118,10 @@ class Ledger:
         """The keys of the texts that were labelled or skipped."""
         return self.skipped | {key(answer.versions[0]) for answer in self.answers.values()}
 
+    def used(self) -> set[str]:
+        """The keys of those that are not to be chosen again."""
+        return self.closed() | self.asked.keys()
+
     def waiting(self) -> list[str]:
         """The keys of those that were handed out and have not come back."""
         closed = self.closed()

@@ -16,6 +16,7 @@ from mixseq.tagging.annotation.ledger import Ledger, key
 from mixseq.tagging.annotation.result import Round
 from mixseq.tagging.annotation.state import State
 from mixseq.tagging.settings import ActiveSettings
+from mixseq.tagging.states import OutOfTime
 from mixseq.tagging.tagger import Tagger
 from slotmix import storage
 from slotmix.errors import InputError
@@ -81,7 +82,7 @@ def query(
             chosen = _choose(ledger, name, reissue, texts, tagger, slots, settings, run)
             batch = documents.tagged(tagger.predict if tagger else slots or _blank, chosen)
             ledger.hand_out(name, batch)
-        except active.OutOfTime:
+        except OutOfTime:
             run.cut_short = True
     # Label Studio must offer each type that is in a label, or in a suggestion not yet reviewed.
     in_use = [*answers, *(ledger.asked[name] for name in ledger.waiting())]
@@ -95,26 +96,19 @@ def query(
         note(f"{config}: has no types to label with yet; name them, as in --types=city,date")
     state.save()
 
-    used = ledger.closed() | ledger.asked.keys()
-    progress = {
-        "round": len(state.curve),
-        **taken._asdict(),
-        "asked": len(batch),
-        "waiting": len(ledger.waiting()),
-        "skipped": len(ledger.skipped - {key(answer) for answer in answers}),
-        "left": len(texts.keys() - used),
-        "pool_sentences": len(texts),
-        "config": config,
-    }
     summary = {
         "task": "active",
         "finished": not run.cut_short,
         **results.size_of(answers),
-        "f1": None,
-        "scored_on": None,
-        "purchase_f1": None,
         **state.last_round,
-        **progress,
+        "round": len(state.curve),
+        **taken._asdict(),
+        "asked": len(batch),
+        "waiting": len(ledger.waiting()),
+        "skipped": len(ledger.skipped - set(map(key, answers))),
+        "left": len(texts.keys() - ledger.used()),
+        "pool_sentences": len(texts),
+        "config": config,
         "curve": state.curve,
         "labels": tags_lib.labels_of(answers),
         "settings": settings.as_dict(),
@@ -160,24 +154,20 @@ def _choose(
 ) -> list[Sentence]:
     """What is to be given again comes first, and the rest of the purchase is new."""
     rng = np.random.default_rng([settings.seed, len(ledger.asked)])
+    known = documents.parts(ledger.labelled())
 
     def buy(candidates: list[Sentence], judge: Tagger | None, size: int) -> list[Sentence]:
-        budget, known = (
-            settings.replace(initial=size, size=size),
-            documents.parts(ledger.labelled()),
-        )
+        budget = settings.replace(initial=size, size=size)
         return [candidates[i] for i in active.choose(candidates, judge, known, budget, rng, run)]
 
-    again = [
-        ledger.asked[name] for name in (ledger.waiting() if reissue else ledger.unanswered(batch))
-    ]
-    chosen = buy(again, None, settings.size)
+    again = ledger.waiting() if reissue else ledger.unanswered(batch)
+    chosen = buy([ledger.asked[name] for name in again], None, settings.size)
     left = settings.size - results.size_of(chosen)[settings.unit]
     # A budget in words is seldom spent to the last, and the same command must add nothing.
     if left <= 0 or (chosen and settings.unit == "words"):
         return chosen
 
-    used = ledger.closed() | ledger.asked.keys()
+    used = ledger.used()
     unasked = (sentence for name, sentence in texts.items() if name not in used)
     scored = max(settings.max_scored if tagger else _SURVEYED, left)
     if not (candidates := list(itertools.islice(unasked, scored))):
@@ -195,10 +185,8 @@ def _remembering(slots: Predict) -> Predict:
 
     def predict(sentences: list[Sentence]) -> list[Sentence]:
         keys = [tuple(sentence.words) for sentence in sentences]
-        if new := {
-            words: s.with_spans(None) for words, s in zip(keys, sentences) if words not in found
-        }:
-            found.update(zip(new, slots(list(new.values())), strict=True))
+        new = {words: s.with_spans(None) for words, s in zip(keys, sentences) if words not in found}
+        found.update(zip(new, slots(list(new.values())) if new else (), strict=True))
         return [s.with_spans(found[words].spans or ()) for words, s in zip(keys, sentences)]
 
     return predict

@@ -18,6 +18,7 @@ from slotmix.run import Run
 from slotmix.sentence import Sentence
 
 _HELD_OUT = 5  # With no earlier tagger, one new sentence in this many gives the round's score.
+_UNSCORED = dict.fromkeys(["f1", "scored_on", "purchase_f1", "purchase"])
 
 
 class State:
@@ -29,7 +30,7 @@ class State:
         self._packed = saved.get("tagger")
         self._learned = saved.get("learned", {"texts": 0, "from": None, "begun": None})
         self.ledger = Ledger.from_json(saved["ledger"]) if saved else Ledger()
-        self.last_round: dict[str, Any] = saved.get("last_round", {})
+        self.last_round: dict[str, Any] = saved.get("last_round", _UNSCORED)
         self.curve: list[dict[str, Any]] = saved.get("curve", [])
         run.history = saved.get("rounds", {}) | run.history
         self._log_curve()
@@ -66,7 +67,7 @@ class State:
             self._record(tagger, about, settings)
             self._learned |= {"texts": len(self.ledger.answers), "from": recipe}
         assert self.tagger is not None
-        self.last_round |= results.score(self.tagger, held_out, run.progress)
+        self.last_round = self.last_round | results.score(self.tagger, held_out, run.progress)
         self.curve[-1]["f1"] = self.last_round["f1"]
         self._log_curve()
         self.save()
@@ -80,16 +81,13 @@ class State:
 
     def _record(self, tagger: Tagger, about: dict[str, Any], settings: ActiveSettings) -> None:
         """Only new texts add a point to the curve. Anything else mends the last one."""
+        unseen = self.last_round["purchase"]
         if new := documents.parts(self.ledger.labelled(self._learned["texts"])):
             unseen = self._score_unseen(new, settings)
-            self.curve.append({"purchase_f1": unseen and unseen["f1"]})
-            self.last_round = {"purchase": unseen}
-        self.curve[-1] |= {**results.size_of(self.ledger.labelled()), "steps": about["steps"]}
-        kept = {
-            "purchase": self.last_round["purchase"],
-            "purchase_f1": self.curve[-1]["purchase_f1"],
-        }
-        self.tagger, self.last_round = tagger, kept | about
+            self.curve.append({})
+        f1 = {"purchase_f1": unseen and unseen["f1"]}
+        self.curve[-1] |= {**results.size_of(self.ledger.labelled()), **f1, "steps": about["steps"]}
+        self.tagger, self.last_round = tagger, {**f1, "purchase": unseen, **about}
         self._arrays, self._packed = tagger.pack()
 
     def _score_unseen(self, new: list[Sentence], settings: ActiveSettings) -> dict[str, Any] | None:
