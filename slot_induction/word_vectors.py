@@ -95,10 +95,6 @@ def train_glove(
     if isinstance(lines, str):
         raise InputError("expected a list of lines, not one string: put it in a list")
     words, counts, ids, line_numbers = _number([_words(line, settings) for line in lines], settings)
-    if len(words) > MAX_WORDS:
-        raise InputError(
-            f"{len(words):,} words, past the limit of {MAX_WORDS:,}; raise --min_count"
-        )
     together = cooccurrence.count(ids, line_numbers, len(words), settings.window)
     if len(words) < 2 or not together.nnz:
         raise InputError(
@@ -131,9 +127,12 @@ def _number(
     """The vocabulary with its counts, and the ids and lines of the tokens that are in it."""
     tokens = [word for line in lines for word in line]
     counts = collections.Counter(tokens)
-    words = sorted(
-        (w for w in counts if counts[w] >= settings.min_count), key=lambda w: (-counts[w], w)
-    )
+    words = [word for word, count in counts.items() if count >= settings.min_count]
+    if len(words) > MAX_WORDS:
+        raise InputError(
+            f"{len(words):,} words, past the limit of {MAX_WORDS:,}; raise --min_count"
+        )
+    words.sort(key=lambda w: (-counts[w], w))
     numbers = dict.fromkeys(counts, -1) | {word: i for i, word in enumerate(words)}
     ids = np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
     line_numbers = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
