@@ -1,11 +1,13 @@
 """Two devices, and two processes on loopback, do what one device does. Each set-up starts once."""
 
+import contextlib
 import itertools
 import json
 import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -163,6 +165,15 @@ def test_two_hosts_give_the_loss_of_one_and_only_the_first_has_results(task, one
     assert_same_training(first, one, task)
     assert json.loads(first[task]["printed"])["finished"]
     assert not second[task]["printed"] and not (second["folder"] / task).exists()
+
+
+def test_a_host_encodes_only_its_share_of_the_pool(one, two_hosts):
+    def encoded(worker):
+        (path,) = worker["folder"].glob("cache/states/*.sqlite")
+        with contextlib.closing(sqlite3.connect(path)) as cache:
+            return cache.execute("SELECT COUNT(*) FROM blobs").fetchone()[0]
+
+    assert 0.3 < encoded(two_hosts[0]) / encoded(one) < 0.7
 
 
 def test_a_checkpoint_resumes_on_another_number_of_devices(one, two_devices, two_hosts):

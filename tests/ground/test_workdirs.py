@@ -92,6 +92,15 @@ def test_text_from_a_pipe_is_never_taken_for_that_of_the_last_run(tmp_path):
         pass
 
 
+def test_the_tags_beside_a_seq_in_are_part_of_the_run(train):
+    Path("seq.in").write_text(TEXT)
+    Path("seq.out").write_text("O O O O O O\n" * 2)
+    train(train="seq.in")
+    Path("seq.out").write_text("O B-pet O O O O\n" * 2)
+    with pytest.raises(InputError, match="holds another run, with --train="):
+        train(train="seq.in")
+
+
 def test_a_second_process_is_refused(command, tmp_path):
     with Run.open(tmp_path, {}):
         assert "another process" in command.fails("train", flagfile="glove_demo", workdir=tmp_path)

@@ -7,6 +7,7 @@ SCENES is JSON: by name, a function here and its arguments. FOLDER/outcome.json 
 
 import contextlib
 import functools
+import gc
 import io
 import json
 import os
@@ -19,6 +20,7 @@ import jax
 import numpy as np
 from jaxlib import _jax
 
+from mixseq.translation import attention
 from slotmix import devices, hosts, loop
 from slotmix.errors import InputError
 from slotmix.run import Run
@@ -102,6 +104,8 @@ def main(folder, scenes):
     # JAX has no setting for this, and would listen at whatever address the machine's name has.
     gloo = functools.partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
     _jax.make_gloo_tcp_collectives = gloo
+    attention.study = lambda *_: None  # It is only for the report, and slow to compile.
+    gc.disable()
     outcome = {}
     for name, (function, *arguments) in json.loads(scenes).items():
         try:
