@@ -126,7 +126,7 @@ def _digest(paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for path in paths:
         # The tags and intents that are read with a seq.in count too.
-        files = [path.with_name(path.name.replace("seq.in", n)) for n in ("seq.out", "label")]
+        files = [path.parent / path.name.replace("seq.in", n) for n in ("seq.out", "label")]
         for file in sorted(path.iterdir() if path.is_dir() else {path, *files}):
             if file.is_file():
                 with file.open("rb") as contents:

@@ -82,14 +82,16 @@ def gather(value: Value) -> list[Value]:
 
 def anywhere(condition: Callable[[], bool]) -> bool:
     """Whether something holds on any host."""
-    return any(gather(_call_alone(condition) or None))
+    holds = _call_alone(condition)
+    return any(gather(holds or None))  # None takes no message.
 
 
 def once(function: Callable[[], Value]) -> Value:
     """Calls a function on the first host alone, and gives its value to all."""
     if count() == 1:
         return function()
-    return gather(_call_alone(function) if index() == 0 else None)[0]
+    value: Any = _call_alone(function) if index() == 0 else None
+    return gather(value)[0]
 
 
 def spread(function: Callable[[list[Item]], Sequence[Value]], items: Sequence[Item]) -> list[Value]:
@@ -143,7 +145,7 @@ def _exchange(message: dict[str, Any]) -> list[Any]:
 
     # Otherwise than in place, it would sort each dict.
     sent = serialization.msgpack_serialize(message, in_place=True) if message else b""
-    messages = [serialization.msgpack_restore(m) if m else {} for m in _all_gather(sent)]
+    messages: list[Any] = [serialization.msgpack_restore(m) if m else {} for m in _all_gather(sent)]
     for host, received in enumerate(messages):
         if "error" in received:
             raise _Shared(f"host {host}: {received['error']}")
