@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+CHROMIUM ?= chromium
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel picture
 
 demo: $(VENV)/.installed
 	$(BIN)/python launch/train.py --flagfile=slots_demo --workdir=runs/slots_demo
@@ -19,6 +20,13 @@ lint: $(VENV)/.installed
 
 wheel: $(VENV)/.installed
 	$(BIN)/python .ci/check_wheel.py
+
+# The top of the demo's report at twice the resolution, in few enough colours to stay small.
+picture: demo
+	$(CHROMIUM) --headless --disable-background-networking --hide-scrollbars --window-size=1000,1000 \
+	  --force-device-scale-factor=2 --screenshot=docs/report.png file://$(CURDIR)/runs/slots_demo/report.html
+	$(BIN)/python -c "from PIL import Image; path = 'docs/report.png'; \
+	  Image.open(path).crop((0, 0, 2000, 1600)).convert('RGB').quantize(128).save(path, optimize=True)"
 
 $(VENV)/.installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)

@@ -1,7 +1,6 @@
 import collections
 import importlib.metadata
 import re
-import sys
 import typing
 
 import pytest
@@ -9,20 +8,6 @@ import pytest
 from slotmix_launch import cli, tasks
 
 EVERY_TASK = [(command, task) for command in cli.COMMANDS for task in tasks.handlers(command)]
-
-
-@pytest.fixture
-def slotmix(capsys, monkeypatch):
-    """What the console script prints."""
-
-    def slotmix(*argv):
-        monkeypatch.setattr(sys, "argv", ["slotmix", *argv])
-        monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
-        monkeypatch.setenv("COLUMNS", "100")
-        cli.main()
-        return capsys.readouterr()
-
-    return slotmix
 
 
 def listed(text):
