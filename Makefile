@@ -26,7 +26,7 @@ picture: demo
 	$(CHROMIUM) --headless --disable-background-networking --hide-scrollbars --window-size=1000,1000 \
 	  --force-device-scale-factor=2 --screenshot=docs/report.png file://$(CURDIR)/runs/slots_demo/report.html
 	$(BIN)/python -c "from PIL import Image; path = 'docs/report.png'; \
-	  Image.open(path).crop((0, 0, 2000, 1600)).convert('RGB').quantize(128).save(path, optimize=True)"
+	  Image.open(path).crop((0, 30, 2000, 1640)).convert('RGB').quantize(128).save(path, optimize=True)"
 
 $(VENV)/.installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,8 @@
 """Runs a command: finds its task, builds its settings from flags, and reports mistakes."""
 
+import atexit
 import contextlib
+import gc
 import importlib.metadata
 import json
 import signal
@@ -16,7 +18,7 @@ from slotmix.run import FILES
 from slotmix.settings import Settings
 from slotmix_launch import compilation, flagfiles, jobs, parsing, tasks, usage
 
-COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "convert")
+COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert")
 
 # A handler's parameters are groups of settings, and those are its flags. It returns what to print.
 Handler = Callable[..., Mapping[str, Any] | None]
@@ -27,12 +29,13 @@ _HEADLINES = {
     "slots": "{:,} slots",
     "utterances": "{:,} utterances",
     "pairs": "{:,} pairs",
-    "sentences": "{:,} sentences",
+    "sentences": "{:,} labelled sentences",
     "words": "{:,} words",
     "cost": "cost {:.4f}",
     "f1": "F1 {:.1f}",
     "dev_bleu": "dev BLEU {:.1f}",
     "test_bleu": "test BLEU {:.1f}",
+    "asked": "{:,} more to label",
 }
 
 
@@ -54,6 +57,9 @@ def main() -> None:
 def run(command: Callable[[list[str]], None], argv: Sequence[str] | None = None) -> None:
     """Runs a command's `main`, turning a mistake into one line and a non-zero exit."""
     compilation.use_cache()
+    # Searching JAX's modules for cycles, as they load and again at exit, takes half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Without a handler, the first process of a container would not even see SIGTERM.
     usual = signal.signal(signal.SIGTERM, _interrupt)
     try:

@@ -52,4 +52,4 @@ def test_a_run_ends_with_its_result_and_report_beside_one_line_of_json(capsys):
     out, err = capsys.readouterr()
     assert out.count("\n") == 1 and out.startswith('{"finished": false')
     assert err.startswith("out of time")
-    assert err.endswith(": 1,200 sentences, F1 81.3\nreport: a.html\n")
+    assert err.endswith(": 1,200 labelled sentences, F1 81.3\nreport: a.html\n")
