@@ -49,7 +49,7 @@ def sinusoids(length: int, width: int) -> np.ndarray:
 
 
 class Linear(nn.Module):
-    """x W', with x flat and W as [out, in]: on a CPU, its gradient then needs no transposed copy."""
+    """x W', with x flat and W as [out, in], whose gradient a CPU makes with no transposed copy."""
 
     features: int
     dtype: Any
