@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,7 +10,7 @@ from slot_induction import report
 from slot_induction.model import SlotModel
 from slot_induction.text import Phrase, phrase
 from slotmix import formats, storage
-from slotmix.report import framed
+from slotmix.report import Reported
 from slotmix.run import Row
 from slotmix.sentence import Sentence, Utterance
 from slotmix.spans import Span
@@ -42,7 +41,7 @@ def count_values(tagged: Iterable[Sentence]) -> dict[str, list[tuple[str, int]]]
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Induction:
+class Induction(Reported):
     """Ranked slots, the utterances tagged with them, and the model that tags more.
 
     Attributes:
@@ -75,8 +74,7 @@ class Induction:
         storage.write_arrays(folder / "induction.safetensors", {}, rest | {"tagged": records})
         storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
         formats.write_sentences(folder / "tagged.conll", self.tagged)
-        storage.write_json(folder / "result.json", self.summary)
-        storage.write_text(folder / "report.html", self.page)
+        self.write_report(folder, self.summary)
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
@@ -90,13 +88,8 @@ class Induction:
             model, slots, tagged, saved["summary"], saved["settings"], saved["history"], places
         )
 
-    @functools.cached_property
-    def page(self) -> str:
-        """The report, as self-contained HTML."""
+    def html(self) -> str:
         return report.page(self)
-
-    def _repr_html_(self) -> str:
-        return framed(self.page)
 
     def __repr__(self) -> str:
         return (

@@ -20,8 +20,8 @@ from slotmix.sentence import Utterance, as_sentences
 MAX_WORDS = 2_000_000
 
 
-@dataclasses.dataclass(frozen=True)
-class WordVectors:
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class WordVectors(report.Reported):
     """GloVe vectors.
 
     Attributes:
@@ -63,8 +63,7 @@ class WordVectors:
         formats.write_lines(folder / "vocab.txt", map("{} {}".format, self.words, self.counts))
         with storage.replacing(folder / "vectors.bin") as scratch:
             scratch.write_bytes(self.parameters.astype("<f8").tobytes())
-        storage.write_json(folder / "result.json", self.summary)
-        storage.write_text(folder / "report.html", self.page())
+        self.write_report(folder, self.summary)
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
@@ -72,8 +71,7 @@ class WordVectors:
         rest = GloveSettings(**about["settings"]), about["summary"], about["history"]
         return cls(about["words"], arrays["counts"], arrays["parameters"], *rest)
 
-    def page(self) -> str:
-        """The report, as self-contained HTML."""
+    def html(self) -> str:
         ranks = np.unique(np.geomspace(1, len(self.words), 24).astype(int)) - 1
         return report.render(
             "slot_induction",
@@ -83,8 +81,8 @@ class WordVectors:
             curve=report.curves({"": self.history}, "step", "loss", "Mean cost of a cell"),
         )
 
-    def _repr_html_(self) -> str:
-        return report.framed(self.page())
+    def __repr__(self) -> str:
+        return f"WordVectors({len(self.words)} words, width={self.settings.width})"
 
 
 def train_glove(

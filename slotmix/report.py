@@ -1,23 +1,22 @@
-"""Self-contained report pages: Jinja2 templates that escape all text, and inline SVG charts."""
+"""Self-contained report pages: Jinja2 templates that escape all text, and inline SVG charts.
 
+Jinja2 and matplotlib are imported on first use, so that `predict` does not wait for them.
+"""
+
+import abc
 import contextlib
 import html
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-import jinja2
-import matplotlib
-import matplotlib.figure
-import matplotlib.rcsetup
-from markupsafe import Markup
-
+from slotmix import storage
 from slotmix.run import Row
 
 COLOURS = ["#2563eb", "#dc2626", "#047857", "#b45309", "#7c3aed", "#0e7490", "#be185d", "#4d7c0f"]
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 9,
@@ -28,8 +27,26 @@ _STYLE: Any = {
 }
 
 
+class Reported(abc.ABC):
+    """The base of every job's result, which has a report and shows that in a notebook."""
+
+    @abc.abstractmethod
+    def html(self) -> str:
+        """The report, as one self-contained page."""
+
+    def write_report(self, folder: storage.PathLike, summary: Mapping[str, Any]) -> None:
+        """Writes report.html and then result.json, which so marks a folder that is whole."""
+        storage.write_text(Path(folder, "report.html"), self.html())
+        storage.write_json(Path(folder, "result.json"), summary)
+
+    def _repr_html_(self) -> str:
+        return framed(self.html())
+
+
 def render(package: str, template: str, **values: Any) -> str:
     """Fills `templates/<template>` of a package. It may extend page.html and import parts.html."""
+    import jinja2
+
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, "slotmix")])
     pages = jinja2.Environment(
         loader=loader,
@@ -55,14 +72,18 @@ class Chart:
     def __init__(self, axes: Any) -> None:
         self.axes, self.svg = axes, ""
 
-    def __html__(self) -> Markup:
-        return Markup(self.svg)
+    def __html__(self) -> str:
+        return self.svg
 
 
 @contextlib.contextmanager
 def chart(width: float = 4.4, height: float = 2.8) -> Iterator[Chart]:
     """A chart of that many inches, in the reports' style."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    import matplotlib.figure
+    import matplotlib.rcsetup
+
+    style = _STYLE | {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = matplotlib.figure.Figure((width, height), layout="constrained")
         drawn, svg = Chart(figure.subplots()), io.StringIO()

@@ -64,7 +64,7 @@ def test_a_saved_result_works_after_its_folder_is_moved(sketch, tmp_path):
     folder = shutil.move(tmp_path / "a", tmp_path / "b")
     loaded, new = Induction.load(folder), toys.flights(20, seed=2)
     assert (loaded.slots, loaded.tagged) == (sketch.slots, sketch.tagged)
-    assert loaded.page == sketch.page
+    assert loaded.html() == sketch.html()
     assert SlotModel.load(folder).predict(new) == sketch.predict(new)
     written = formats.read_sentences(tmp_path / "b/tagged.conll")
     assert [s.spans for s in written] == [s.spans for s in sketch.tagged]
@@ -190,12 +190,12 @@ class Page(html.parser.HTMLParser):
 def test_the_report_keeps_markup_as_text_and_needs_no_other_file(few, quick):
     marked = [[f'<script>{word}"onclick="$^$' for word in text.split()] for text in few]
     result = slot_induction.induce(marked, quick)
-    page = Page(result.page)
+    page = Page(result.html())
     assert "<script>" in page.text and all(slot.name in page.text for slot in result.slots)
     assert not {"script", "img"} & {tag for tag, _ in page.tags}
     assert not any({"onclick", "src"} & set(attributes) for _, attributes in page.tags)
     assert all(a.get("href", "#").startswith(("#", "data:")) for _, a in page.tags)
-    assert Page(result._repr_html_()).tags[0][1]["srcdoc"] == result.page
+    assert Page(result._repr_html_()).tags[0][1]["srcdoc"] == result.html()
 
 
 def test_chinese_without_spaces_gives_values_of_several_characters(quick):
