@@ -8,15 +8,13 @@ import json
 import signal
 import sys
 import typing
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
-from slotmix import corpora, hosts, remote, storage
+from slotmix import hosts
 from slotmix.errors import InputError
-from slotmix.run import FILES
 from slotmix.settings import Settings
-from slotmix_launch import compilation, flagfiles, jobs, parsing, tasks, usage
+from slotmix_launch import compilation, flagfiles, jobs, parsing, paths, tasks, usage
 
 COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert")
 
@@ -95,14 +93,17 @@ def dispatch(
     call(handlers[task], argv, f"{command} --task={task}")
 
 
-def call(handler: Handler, argv: Sequence[str], name: str) -> None:
-    """Calls a handler with its settings, once its files are known to be in order."""
+def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str] = ()) -> None:
+    """Calls a handler with its settings, once its files are known to be in order.
+
+    `--help` leaves out the `unused` flags, which the handler takes only as part of their group.
+    """
     if _HELP & set(argv):
-        print(usage.of_command(_command(name).__doc__, _groups(handler)))
+        print(usage.of_command(_command(name).__doc__, _groups(handler), unused))
         return
     groups = parsing.parse(argv, _groups(handler), name)
     with jobs.joined(groups):
-        _check_files(groups)
+        paths.check_outputs(groups)
         result = handler(*groups)
     if result is not None and hosts.index() == 0:
         print(json.dumps(result, ensure_ascii=False), flush=True)
@@ -137,43 +138,3 @@ def _command(name: str) -> Any:
 
 def _groups(handler: Handler) -> list[type[Settings]]:
     return [kind for name, kind in typing.get_type_hints(handler).items() if name != "return"]
-
-
-def _check_files(groups: Sequence[Settings]) -> None:
-    paths = [
-        (field, path)
-        for group in groups
-        for field, value in group.items()
-        if value and (field.about.reads or field.about.writes)
-        for path in (value if field.repeated else [value])
-    ]
-    taken = {
-        _place(part): field.name
-        for field, path in paths
-        if field.about.reads
-        for part in [Path(path), *_parts(corpora.locate(path))]
-    }
-    for field, path in paths:
-        if field.about.writes:
-            output = Path(path).expanduser()
-            if output.name in FILES and remote.exists(output.parent / storage.MODEL_FILE):
-                raise InputError(
-                    f"--{field.name}={path} belongs to the model there; choose another file"
-                )
-            other = taken.setdefault(_place(output), field.name)
-            if other != field.name:
-                raise InputError(f"--{field.name}={path} is also --{other}; choose another file")
-
-
-def _parts(path: Path) -> list[Path]:
-    """An input, with the files that are read along with it."""
-    if not path.is_dir() and path.name != "seq.in":
-        return [path]
-    folder = path if path.is_dir() else path.parent
-    return [path, *(folder / name for name in ("seq.in", "seq.out", "label"))]
-
-
-def _place(path: Path) -> object:
-    """The same for all names of one file, even on a disk that ignores letter case."""
-    stat = path.stat() if path.exists() else None
-    return (stat.st_dev, stat.st_ino) if stat and stat.st_ino else path.resolve()

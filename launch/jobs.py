@@ -2,19 +2,17 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from slotmix import corpora, hosts, remote, storage, tensorboard
+from slotmix import hosts, remote, storage, tensorboard
 from slotmix.errors import InputError
-from slotmix.run import CHECKPOINT_SECONDS, FILES, Run
+from slotmix.run import CHECKPOINT_SECONDS, Run
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import flagfiles
+from slotmix_launch import flagfiles, paths
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -87,26 +85,27 @@ def joined(groups: Iterable[Settings]) -> Iterator[None]:
 @contextlib.contextmanager
 def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     """Holds the workdir for a run of these settings and files, and writes its flagfile there."""
-    written = {_absolute(Path(job.workdir, name)) for name in (".", *FILES)}
     identity: dict[str, Any] = {"task": task}
     flags: dict[str, Any] = {"--task": task}
     for field, value in (item for group in groups for item in group.items()):
         if field.about.reads and value:
-            names = value if field.repeated else [value]
-            if written & set(map(_absolute, names)):
-                raise InputError(
-                    f"--{field.name} is the workdir, or a file that a run writes there; choose "
-                    "another --workdir"
-                )
-            value = f"(contents {_digest(map(corpora.locate, names))})"
+            paths.check_workdir(job.workdir, field, value)
+            value = f"(contents {paths.digest(paths.of(field, value))})"
         flags[f"--{field.name}"] = value
         if not field.about.may_change:
             identity[field.name] = value
     hosts.require_same(flags, "give every host the same flags and files")
+    with hold(job, identity, flagfiles.dump(task, groups)) as run:
+        yield run
+
+
+@contextlib.contextmanager
+def hold(job: Job, identity: Mapping[str, Any], flagfile: str) -> Iterator[Run]:
+    """Holds the workdir for the run of that identity, as the job's own flags ask."""
     timing = {"max_minutes": job.max_minutes, "checkpoint_seconds": job.checkpoint_seconds}
     with Run.open(job.workdir, identity, progress=True, **timing) as run:
         if run.folder:
-            storage.write_text(run.folder / "run.flags", flagfiles.dump(task, groups))
+            storage.write_text(run.folder / "run.flags", flagfile)
         with tensorboard.watching(run) if job.tensorboard else contextlib.nullcontext():
             yield run
 
@@ -116,21 +115,3 @@ def summary(job: Job, result: Mapping[str, Any]) -> dict[str, Any]:
     scalars = {name: value for name, value in result.items() if not isinstance(value, list | dict)}
     report = Path(job.workdir, "report.html")
     return {**scalars, "report": remote.url_of(report) or str(report)}
-
-
-def _absolute(name: storage.PathLike) -> str:
-    return remote.url_of(name) or str(Path(name).expanduser().resolve())
-
-
-def _digest(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        # The tags and intents that are read with a seq.in count too.
-        files = [path.parent / path.name.replace("seq.in", n) for n in ("seq.out", "label")]
-        for file in sorted(path.iterdir() if path.is_dir() else {path, *files}):
-            if file.is_file():
-                with file.open("rb") as contents:
-                    digest.update(hashlib.file_digest(contents, "sha256").digest())
-            elif file == path:  # A pipe cannot be read twice, so it never counts as the same text.
-                digest.update(os.urandom(16))
-    return digest.hexdigest()[:16]

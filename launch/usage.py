@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from slotmix.formats.options import Reading, Writing
@@ -32,9 +32,9 @@ def of_program(docs: Mapping[str, str]) -> str:
     )
 
 
-def of_command(doc: str, groups: Sequence[type[Settings]]) -> str:
+def of_command(doc: str, groups: Sequence[type[Settings]], unused: Container[str]) -> str:
     """The help of a command that has no `--task`."""
-    return _paragraphs(*_opening(doc, None), *_flags({"": groups}))
+    return _paragraphs(*_opening(doc, None), *_flags({"": groups}, unused))
 
 
 def of_tasks(doc: str, tasks: Mapping[str, Task], only: str | None) -> str:
@@ -69,14 +69,15 @@ def _task_of(example: str) -> str | None:
     return parsing.peek(list(flagfiles.expand(example.split()[2:])), "task")
 
 
-def _flags(tasks: Mapping[str, Sequence[type[Settings]]]) -> list[str]:
+def _flags(tasks: Mapping[str, Sequence[type[Settings]]], unused: Container[str] = ()) -> list[str]:
     """A section for each set of tasks that have flags in common, so that no flag is repeated."""
     owners: dict[tuple[str, Field], list[str]] = {}
     for task, groups in tasks.items():
         for group in groups:
             topic = str(group.__doc__).rstrip(".") if group in _SELDOM_NEEDED else ""
             for field in group.fields():
-                owners.setdefault((topic, field), []).append(task)
+                if field.name not in unused:
+                    owners.setdefault((topic, field), []).append(task)
     sections: dict[tuple[str, tuple[str, ...]], list[Field]] = {}
     for (topic, field), names in owners.items():
         some = tuple(names) if len(names) < len(tasks) else ()

@@ -1,0 +1,79 @@
+"""The files that flags name: that no output replaces an input, and what the inputs hold."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from slotmix import corpora, remote, storage
+from slotmix.errors import InputError
+from slotmix.run import FILES
+from slotmix.settings import Field, Settings
+
+
+def of(field: Field, value: Any) -> Sequence[str]:
+    """The paths that one flag gives."""
+    return value if field.repeated else [value] if value else []
+
+
+def check_outputs(groups: Iterable[Settings]) -> None:
+    """Refuses an output that is an input, another output, or a file of a model's workdir."""
+    items = [item for group in groups for item in group.items()]
+    taken = {
+        _place(part): field.name
+        for field, value in items
+        if field.about.reads
+        for path in of(field, value)
+        for part in [Path(path), *_read_with(corpora.locate(path))]
+    }
+    for field, value in items:
+        for path in of(field, value) if field.about.writes else ():
+            output = Path(path).expanduser()
+            if output.name in FILES and remote.exists(output.parent / storage.MODEL_FILE):
+                raise InputError(
+                    f"--{field.name}={path} belongs to the model there; choose another file"
+                )
+            other = taken.setdefault(_place(output), field.name)
+            if other != field.name:
+                raise InputError(f"--{field.name}={path} is also --{other}; choose another file")
+
+
+def check_workdir(workdir: str, field: Field, value: Any) -> None:
+    """Refuses an input that a run in this workdir would write over."""
+    written = {_absolute(Path(workdir, name)) for name in (".", *FILES)}
+    if written & set(map(_absolute, of(field, value))):
+        raise InputError(
+            f"--{field.name} is the workdir, or a file that a run writes there; choose another "
+            "--workdir"
+        )
+
+
+def digest(names: Iterable[str]) -> str:
+    """Of the contents of some inputs, wherever they are."""
+    total = hashlib.sha256()
+    for path in map(corpora.locate, names):
+        for file in sorted(path.iterdir() if path.is_dir() else _read_with(path)):
+            if file.is_file():
+                with file.open("rb") as contents:
+                    total.update(hashlib.file_digest(contents, "sha256").digest())
+            elif file == path:  # A pipe cannot be read twice, so it never counts as the same text.
+                total.update(os.urandom(16))
+    return total.hexdigest()[:16]
+
+
+def _read_with(path: Path) -> set[Path]:
+    """An input, and if it is a seq.in or its folder, the tags and intents that go with that."""
+    text = path / "seq.in" if path.is_dir() else path
+    names = (text.name.replace("seq.in", name) for name in ("seq.in", "seq.out", "label"))
+    return {path, *(text.parent / name for name in names)}
+
+
+def _place(path: Path) -> object:
+    """The same for all names of one file, even on a disk that ignores letter case."""
+    stat = path.stat() if path.exists() else None
+    return (stat.st_dev, stat.st_ino) if stat and stat.st_ino else path.resolve()
+
+
+def _absolute(name: storage.PathLike) -> str:
+    return remote.url_of(name) or str(Path(name).expanduser().resolve())
