@@ -60,15 +60,6 @@ def glove_costs(slots: jax.Array, values: Values) -> jax.Array:
     return glove.loss(predicted, values.targets[..., None], values.weights[..., None]).sum(1)
 
 
-def closed_form(values: Values, policy: jax.Array) -> jax.Array:
-    """The slots that minimise `objective`, which is linear least squares."""
-    weighted, anchors = values.contexts * values.weights[..., None], ANCHOR * values.shares
-    grams = jnp.einsum("nk,ncd,nce->kde", policy, weighted, values.contexts)
-    grams += (anchors @ policy + 1e-9)[:, None, None] * jnp.eye(values.vectors.shape[1])
-    sums = jnp.einsum("ncd,nc->nd", weighted, values.targets) + anchors[:, None] * values.vectors
-    return jnp.linalg.solve(grams, (policy.T @ sums)[..., None])[..., 0]
-
-
 def squared_distances(vectors: jax.Array, slots: jax.Array) -> jax.Array:
     return jnp.sum(vectors**2, 1)[:, None] - 2 * vectors @ slots.T + jnp.sum(slots**2, 1)
 

@@ -38,9 +38,9 @@ def test_word_vectors_get_exactly_zero_gradient(problem):
     assert not any(np.any(gradient) for gradient in of_words)
 
 
-def test_the_closed_form_is_numpys_least_squares(problem):
+def test_gradient_descent_reaches_numpys_least_squares(problem):
     _, values, policy = problem
-    for slot, found in enumerate(jax.jit(updates.closed_form)(values, policy)):
+    for slot, found in enumerate(settled(updates.glove_like, *problem)):
         rows, wanted = [], []
         for n, chosen in enumerate(policy[:, slot]):
             cells = np.sqrt(chosen * values.weights[n])
@@ -48,12 +48,7 @@ def test_the_closed_form_is_numpys_least_squares(problem):
             rows += [cells[:, None] * values.contexts[n], anchor * np.eye(4)]
             wanted += [cells * values.targets[n], anchor * values.vectors[n]]
         expected = np.linalg.lstsq(np.vstack(rows), np.concatenate(wanted))[0]
-        np.testing.assert_allclose(found, expected, atol=1e-4)
-
-
-def test_gradient_descent_reaches_the_closed_form(problem):
-    expected = jax.jit(updates.closed_form)(*problem[1:])
-    np.testing.assert_allclose(settled(updates.glove_like, *problem), expected, atol=1e-3)
+        np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_the_largest_step_never_raises_the_objective(problem):
