@@ -2,23 +2,20 @@
 
 import dataclasses
 import itertools
-import json
 import sys
 from typing import Any
 
 from mixseq import translation
+from mixseq.translation import records
 from mixseq.translation.pairs import Checked, running_text
 from mixseq.translation.settings import Augmenting, Scoring, Search, Training
 from slotmix import corpora, formats
 from slotmix.errors import InputError
-from slotmix.formats import files as file_names
 from slotmix.formats.options import Reading, Writing
-from slotmix.sentence import Pair
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import cores, jobs
 
 _WIDEST_COPIED = 256  # A wider model keeps the cores busy as it is, and is large to copy for each.
-_JSON = ("jsonl", "json")
 _PAIRS = "sources, or both sides in a table, JSON Lines or TMX file."
 _TARGETS = "Their translations, line by line, if the file has one side."
 _DOCUMENTS = "A document id for each of its lines, if no blank lines or column mark documents."
@@ -77,10 +74,9 @@ def predict(
     job: jobs.Prediction, decoding: Decoding, reading: Reading, writing: Writing
 ) -> dict[str, Any]:
     """Translates each line, or each record of a table."""
-    kind = writing.output_format or file_names.suffix(job.output)
-    if decoding.nbest > 1 and kind not in _JSON:
-        raise InputError(f"--nbest={decoding.nbest} needs an --output that ends in .jsonl")
-    records = _texts(job.input, reading, side=0)
+    write = records.writer(job.output, writing, decoding.nbest)
+    given = records.read(job.input, reading, side=0)
+    documents = records.documents(job.input, given, reading)
     cores.use_as_devices()
     translator = translation.Translator.load(corpora.locate(job.model))
     penalty = decoding.length_penalty
@@ -93,40 +89,26 @@ def predict(
     if decoding.nbest > search.beam:
         raise InputError(f"--nbest={decoding.nbest}: must be at most --beam={search.beam}")
 
-    lines, places = running_text((text, meta.get("document")) for text, meta in records)
+    lines, places = running_text(zip((record.text for record in given), documents))
     found = translator.candidates(lines, search, context=decoding.context)
-    lists = [found[place][: decoding.nbest] for place in places]
-    if kind in _JSON:
-        rows = (
-            {**meta, "source": text, "target": best[0].text, "nbest": [c._asdict() for c in best]}
-            for (text, meta), best in zip(records, lists)
-        )
-        formats.write_lines(job.output, (json.dumps(row, ensure_ascii=False) for row in rows))
-    elif kind in ("csv", "tsv"):
-        pairs = (Pair(text, best[0].text) for (text, _), best in zip(records, lists))
-        formats.write_pairs(job.output, pairs, writing=writing)
-    else:
-        formats.write_lines(job.output, (best[0].text for best in lists))
-    return {"sentences": len(records), "output": job.output}
+    lists = ([c._asdict() for c in found[place][: decoding.nbest]] for place in places)
+    rows = [
+        {**fields, "source": text, "target": best[0]["text"], "nbest": best}
+        for (text, fields), best in zip(given, lists)
+    ]
+    write(job.output, rows)
+    return {"sentences": len(rows), "output": job.output}
 
 
 def evaluate(job: jobs.Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
     """Gives BLEU and chrF, and with --against a paired bootstrap test."""
-    gold = [text for text, _ in _texts(job.gold, reading, side=1)]
-    filled = [bool(text.strip()) for text in gold]
-
-    def system(path: str) -> list[str]:
-        """Lines that are blank in gold, as between documents, may be there or not."""
-        texts = [text for text, _ in _texts(path, Reading(encoding=reading.encoding), side=1)]
-        if len(texts) == len(gold):
-            return list(itertools.compress(texts, filled))
-        if len(texts) != sum(filled):
-            raise InputError(f"{job.gold} has {len(gold)} lines but {path} has {len(texts)}")
-        return texts
-
-    against = system(job.against) if job.against else None
-    references = list(itertools.compress(gold, filled))
-    return translation.evaluate(references, system(job.predicted), against, scoring)
+    gold = [record.text for record in records.read(job.gold, reading, side=1)]
+    predicted, *against = (
+        records.read_system(path, job.gold, gold, reading.encoding)
+        for path in filter(None, (job.predicted, job.against))
+    )
+    references = [text for text in gold if text.strip()]
+    return translation.evaluate(references, predicted, *against, scoring=scoring)
 
 
 def augment(
@@ -158,19 +140,3 @@ def _read(files: Settings, name: str, reading: Reading) -> Checked:
             for source, target, documents in itertools.zip_longest(*lists)
         )
     )
-
-
-def _texts(path: str, reading: Reading, side: int) -> list[tuple[str, dict[str, Any]]]:
-    """Each record's text with its other fields. Of a file of pairs, that side."""
-    tabular = file_names.suffix(path) in ("csv", "tsv", "tmx", *_JSON)
-    chosen = reading.text_column or reading.source_column or reading.target_column
-    if reading.input_format == "text" or not (tabular or chosen or reading.input_format):
-        return [(line, {}) for line in formats.read_lines(path, reading)]
-    if formats.holds(path, reading) != "pairs":
-        sentences = formats.read_sentences(path, reading, labels="ignored", keep_blank=True)
-        return [(sentence.text, dict(sentence.meta)) for sentence in sentences]
-    reader = formats.read_pairs(path, reading=reading)
-    texts = [(str(p[side]), {"document": p.document} if p.document else {}) for p in reader]
-    if reader.skipped:
-        raise InputError(f"{path}: some rows lack a side; name the one to read with --text_column")
-    return texts

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import subprocess
@@ -5,8 +6,9 @@ import sys
 
 import pytest
 
-from mixseq.translation import Training
-from slotmix_launch import flagfiles, parsing
+from mixseq.translation import Training, Translator
+from slotmix.errors import InputError
+from slotmix_launch import cores, flagfiles, parsing
 from slotmix_launch.tasks import translate
 
 
@@ -67,6 +69,118 @@ def test_nbest_lists_carry_the_fields_of_a_table(model, tmp_path):
     rows = [json.loads(line) for line in read(tmp_path / "n.jsonl")]
     assert [(row["id"], len(row["nbest"])) for row in rows] == [("7", 2), ("8", 2)]
     assert rows[0]["target"] == rows[0]["nbest"][0]["text"] == "eins zwei"
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "flags"),
+    [
+        ("in.csv", ["dialogue_id,text", "a,one two", "a,six two", "b,two six"], {}),
+        (
+            "in.csv",
+            ["chat,text", "a,one two", "a,six two", "b,two six"],
+            {"document_column": "chat"},
+        ),
+        (
+            "in.tsv",
+            ["a\tone two", "a\tsix two", "b\ttwo six"],
+            {"text_column": 2, "document_column": 1},
+        ),
+        (
+            "in.csv",
+            ["chat,en,de", "a,one two,x", "a,six two,y", "b,two six,z"],
+            {"document_column": "chat"},
+        ),
+    ],
+)
+def test_context_stops_at_a_tables_documents(
+    call, model, tmp_path, monkeypatch, name, lines, flags
+):
+    read_by_model, candidates = [], Translator.candidates
+
+    def noted(self, texts, *more, **options):
+        read_by_model.extend(texts)
+        return candidates(self, texts, *more, **options)
+
+    monkeypatch.setattr(Translator, "candidates", noted)
+    files = {"model": model, "input": write(tmp_path / name, lines), "output": tmp_path / "out.de"}
+    call("predict", "--context", **files, **flags)
+    assert read_by_model == ["one two", "six two", "", "two six", ""]
+    with pytest.raises(InputError, match="--document_column=absent is not"):
+        call("predict", "--context", **files, **flags | {"document_column": "absent"})
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "ndjson", "json"])
+def test_other_fields_are_carried_and_never_scored_as_the_translation(
+    call, model, tmp_path, suffix
+):
+    texts, wanted = (
+        ["one two three four", "", "six five"],
+        ["eins zwei drei vier", "", "sechs fünf"],
+    )
+    given = [{"id": f"r{i}", "en": t, "fr": "un, deux", "es": '"uno"'} for i, t in enumerate(texts)]
+    source, output = write(tmp_path / "in.jsonl", map(json.dumps, given)), tmp_path / f"o.{suffix}"
+    call("predict", model=model, input=source, text_column="en", output=output)
+    if suffix in ("csv", "tsv"):
+        rows = csv.DictReader(read(output), dialect="excel" if suffix == "csv" else "excel-tab")
+    else:
+        rows = (
+            json.loads(output.read_bytes()) if suffix == "json" else map(json.loads, read(output))
+        )
+    assert [(row["id"], row["fr"], row["source"], row["target"]) for row in rows] == [
+        (f"r{i}", "un, deux", *pair) for i, pair in enumerate(zip(texts, wanted))
+    ]
+    gold = write(tmp_path / "gold.de", wanted)
+    assert call("evaluate", task="translate", gold=gold, predicted=output)["chrf"] == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("in.ndjson", ['{"text": "one two"}']),
+        ("in.tab", ["id\ttext", "7\tone two"]),
+        ("in.conll", ["one\tO", "two\tO"]),
+    ],
+)
+def test_an_extension_gives_the_format(call, model, tmp_path, name, lines):
+    files = {"model": model, "input": write(tmp_path / name, lines)}
+    call("predict", **files, output=tmp_path / "out.de")
+    assert read(tmp_path / "out.de") == ["eins zwei"]
+    with pytest.raises(InputError, match="cannot write translations as tmx"):
+        call("predict", **files, output=tmp_path / "out.tmx")
+
+
+def test_evaluate_allows_for_blank_lines_but_not_for_a_missing_one(call, tmp_path):
+    def chrf(gold, predicted):
+        files = {"gold": gold, "predicted": predicted}
+        files = {name: write(tmp_path / name, text.split("|")) for name, text in files.items()}
+        return call("evaluate", task="translate", **files)["chrf"]
+
+    for predicted in ("a|b|c", "a||b|c", "a||b|c|", "a||b|c||", "a|x|b|c|x"):
+        assert chrf("a||b|c|", predicted) == 100
+    assert 0 < chrf("a|b|c", "a|b|") < 100
+    for predicted in ("a||b", "a||b|c|d"):
+        with pytest.raises(InputError, match=r"has 4 lines but .* has [35]$"):
+            chrf("a||b|c", predicted)
+
+
+@pytest.mark.parametrize(
+    ("count", "environment", "devices"),
+    [
+        (1, {}, "1"),
+        (6, {}, "4"),
+        (64, {}, "8"),
+        (4, {"JAX_NUM_CPU_DEVICES": "1"}, "1"),
+        (4, {"XLA_FLAGS": "--xla_force_host_platform_device_count=3"}, None),
+    ],
+)
+def test_cores_become_devices_unless_the_user_has_chosen(monkeypatch, count, environment, devices):
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, "jax")
+        patch.setattr(os, "environ", environment := dict(environment))
+        patch.setattr(os, "sched_getaffinity", lambda _: range(count), raising=False)
+        patch.setattr(os, "cpu_count", lambda: count)
+        cores.use_as_devices()
+    assert environment.get("JAX_NUM_CPU_DEVICES") == devices
 
 
 def test_augment_writes_aligned_files_without_jax_and_notes_a_typed_separator(command, tmp_path):
