@@ -1,7 +1,8 @@
 """BLEU and chrF, from sacrebleu."""
 
 import itertools
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ def evaluate(
 
     `against` is a second system. It adds that system's scores, the differences, and their p-values
     by a paired bootstrap of 1,000 resamples (Koehn 2004).
+
+    Texts are compared in NFC, which is what a model writes. If that changes any, the signatures end
+    in `|norm:nfc`.
     """
     for name, system in (("predicted", translations), ("against", against)):
         if system is not None and len(system) != len(references):
@@ -35,13 +39,16 @@ def evaluate(
             )
     if not any(text.strip() for text in references):
         raise InputError("there are no gold sentences to score against")
+    texts = itertools.chain(references, translations, against or ())
+    mark = "" if all(unicodedata.is_normalized("NFC", text) for text in texts) else "|norm:nfc"
+    references, translations = _composed(references), _composed(translations)
     metrics = {"bleu": _bleu(references, scoring), "chrf": CHRF(lowercase=scoring.lowercase)}
     result: dict[str, Any] = {"sentences": len(references)}
     for name, metric in metrics.items():
         result[name] = metric.corpus_score(translations, [references]).score
-        result[f"{name}_signature"] = str(metric.get_signature())
+        result[f"{name}_signature"] = f"{metric.get_signature()}{mark}"
     if against is not None:
-        systems = [("against", against), ("predicted", translations)]
+        systems = [("against", _composed(against)), ("predicted", translations)]
         signatures, table = PairedTest(systems, metrics, [references], "bs", 1000)()
         result["against"] = other = {}
         for name, column in zip(metrics, signatures):
@@ -51,12 +58,13 @@ def evaluate(
             other[name] = theirs["score"]
             other[f"{name}_difference"] = ours["score"] - theirs["score"]
             other[f"{name}_p_value"] = 1.0 if tied else float(ours["p_value"])
-            other[f"{name}_signature"] = str(signatures[column])
+            other[f"{name}_signature"] = f"{signatures[column]}{mark}"
     return result
 
 
 def bleu(references: Sequence[str], translations: Sequence[str], scoring: Scoring) -> float:
-    return _bleu(references, scoring).corpus_score(translations, [references]).score
+    metric = _bleu(references, scoring)
+    return metric.corpus_score(_composed(translations), [_composed(references)]).score
 
 
 def bleu_by_length(
@@ -68,7 +76,7 @@ def bleu_by_length(
     for above, longest in itertools.pairwise([-1, *edges.tolist()]):
         chosen = np.flatnonzero((sizes > above) & (sizes <= longest)).tolist()
         score = metric.corpus_score(
-            [translations[i] for i in chosen], [[references[i] for i in chosen]]
+            _composed(translations[i] for i in chosen), [_composed(references[i] for i in chosen)]
         )
         shortest = int(sizes[chosen].min())
         bands.append(
@@ -80,6 +88,10 @@ def bleu_by_length(
             }
         )
     return bands
+
+
+def _composed(texts: Iterable[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", text) for text in texts]
 
 
 def _bleu(references: Sequence[str], scoring: Scoring) -> BLEU:

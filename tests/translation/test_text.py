@@ -1,11 +1,12 @@
 """Augmenting and scoring, which need no model."""
 
 import itertools
+import unicodedata
 
 import pytest
 import sacrebleu
 
-from mixseq.translation import Augmenting, Scoring, augment, evaluate, splitting
+from mixseq.translation import Augmenting, Scoring, augment, evaluate, scores, splitting
 from slotmix.errors import InputError
 
 PAIRS = [(f"s{i} the w{i % 7}", f"t{i}", f"d{i // 5}") for i in range(103)]
@@ -82,10 +83,10 @@ GOOD = [text.replace("dogs", "cats") if i % 3 else text for i, text in enumerate
 
 
 def test_scores_and_signatures_are_sacrebleus():
-    scores = evaluate(GOLD, GOOD)
-    assert scores["bleu"] == sacrebleu.corpus_bleu(GOOD, [GOLD]).score
-    assert scores["chrf"] == sacrebleu.corpus_chrf(GOOD, [GOLD]).score
-    assert "tok:13a" in scores["bleu_signature"]
+    found = evaluate(GOLD, GOOD)
+    assert found["bleu"] == sacrebleu.corpus_bleu(GOOD, [GOLD]).score
+    assert found["chrf"] == sacrebleu.corpus_chrf(GOOD, [GOLD]).score
+    assert "tok:13a" in found["bleu_signature"]
     shouted = evaluate(
         GOLD, [t.upper() for t in GOLD], scoring=Scoring(tokenize="none", lowercase=True)
     )
@@ -107,8 +108,18 @@ def test_the_bootstrap_tells_a_real_difference_from_chance():
     ("gold", "tokenizer"), [("我想吃泰式料理", "zh"), ("私はタイ料理が好きです", "char")]
 )
 def test_scripts_without_spaces_are_not_scored_as_one_word(gold, tokenizer):
-    scores = evaluate([gold], [gold[:-1]])
-    assert scores["bleu"] > 50 and f"tok:{tokenizer}" in scores["bleu_signature"]
+    found = evaluate([gold], [gold[:-1]])
+    assert found["bleu"] > 50 and f"tok:{tokenizer}" in found["bleu_signature"]
+
+
+def test_decomposed_references_are_the_words_that_a_model_writes_composed():
+    written = ["Tôi muốn đặt một bàn ở nhà hàng"]
+    gold = [unicodedata.normalize("NFD", written[0])]
+    found = evaluate(gold, written, gold)
+    [band] = scores.bleu_by_length([8], gold, written, Scoring())
+    figures = found["bleu"], found["chrf"], found["against"]["bleu"], band["bleu"]
+    assert [*figures, scores.bleu(gold, written, Scoring())] == pytest.approx([100] * 5)
+    assert found["bleu_signature"] == evaluate(written, written)["bleu_signature"] + "|norm:nfc"
 
 
 def test_unequal_lists_are_refused_with_both_counts():
