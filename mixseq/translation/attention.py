@@ -44,7 +44,7 @@ def study(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | Non
     longest = translator.longest // 2
     encode = translator.vocabulary.encode
     sides = encode(pair.source for pair in spread), encode(pair.target for pair in spread)
-    short = [both for both in zip(*sides) if max(map(len, both)) < longest]
+    short = [both for both in zip(*sides) if all(0 < len(side) < longest for side in both)]
     if len(short) < 2:
         return None
     chosen = np.resize(np.arange(len(short) // 2 * 2), (_JOINED_PAIRS, 2))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixseq.translation import noise, packing, samplers
-from mixseq.translation.ragged import Ragged
+from mixseq.translation.ragged import BLANK, Ragged
 from mixseq.translation.settings import Training
 from mixseq.translation.vocabulary import Vocabulary
 from slotmix.errors import InputError
@@ -27,8 +27,11 @@ class Corpus:
     @classmethod
     def encode(cls, pairs: Sequence[Pair], vocabulary: Vocabulary, max_length: int) -> "Corpus":
         """Leaves out pairs that are too long. Their neighbours do not become consecutive."""
-        sources = Ragged.of(vocabulary.encode(pair.source for pair in pairs))
-        targets = Ragged.of(vocabulary.encode(pair.target for pair in pairs))
+        sides = (pair.source for pair in pairs), (pair.target for pair in pairs)
+        # A lone ▁ has no pieces, and an empty side would put the rest of its row out of step.
+        sources, targets = (
+            Ragged.of(tokens or [BLANK] for tokens in vocabulary.encode(side)) for side in sides
+        )
         kept = np.maximum(sources.lengths, targets.lengths) < max_length
         if not kept.any():
             raise InputError(f"every pair is longer than --max_length={max_length}; raise it")

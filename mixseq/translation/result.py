@@ -64,7 +64,9 @@ def load(folder: storage.PathLike) -> Result:
         summary = json.loads(Path(folder, "result.json").read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{folder}: result.json is missing or damaged ({error})") from error
-    paths = {split: Path(folder, f"{split}.translated.txt") for split in ("dev", "test")}
+    # A run that was resumed without `--test` leaves the translations of an earlier model.
+    splits = (split for split in ("dev", "test") if f"{split}_bleu" in summary)
+    paths = {split: Path(folder, f"{split}.translated.txt") for split in splits}
     translations = {name: formats.read_lines(path) for name, path in paths.items() if path.exists()}
     return Result(translator, summary, summary.pop("history"), translations)
 

@@ -75,6 +75,13 @@ def test_the_neighbours_of_a_skipped_pair_are_not_consecutive():
     assert corpus.continued.tolist() == [True, False, True, False]
 
 
+def test_a_side_without_pieces_does_not_shift_the_examples_packed_after_it():
+    pairs = [Pair("▁", "a b c"), Pair("a b", "▁"), Pair("c", "c")]
+    corpus = Corpus.encode(pairs, Vocabulary.learn(["a b c"], ["a b c"], 300), max_length=20)
+    examples = examples_in(stream(corpus, mix="none", max_tokens=1000).plans())
+    assert len(set(map(str, examples))) == 3
+
+
 def test_partners_are_drawn_afresh_each_epoch_and_follow_the_seed(corpus):
     def drawn(seed):
         return [

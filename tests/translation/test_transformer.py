@@ -72,7 +72,9 @@ def sgd(learning_rate, weight_decay):
     return optax.sgd(learning_rate)
 
 
-def test_accumulating_over_slices_gives_the_update_of_the_whole_batch(untrained):
+@pytest.fixture(scope="module")
+def updated(untrained):
+    """The change to the weights in one update, as one vector, and the loss."""
     model, params = untrained
     model = model.clone(shape=model.shape._replace(layers=1))
     params = {name: part for name, part in params.items() if not name.endswith("_1")}
@@ -81,13 +83,28 @@ def test_accumulating_over_slices_gives_the_update_of_the_whole_batch(untrained)
     batch = Batch(*sides[0], *sides[1], np.tile([True, False], (5, 1)))
     knobs = learning.Knobs(*np.float32([0.3, 0.1, 0, 0.1]), True, np.uint32(0))
 
-    def updated(slices):
-        update = functools.partial(learning.update, model=model, optimizer=sgd, slices=slices)
-        state, metrics = jax.jit(update)(knobs, learning.initial_state(params, sgd), (batch, 1.0))
-        return jax.tree.leaves((state.params, metrics))
+    @functools.cache
+    def of(slices, dtype):
+        options = {"model": model.clone(dtype=dtype), "optimizer": sgd, "slices": slices}
+        update = jax.jit(functools.partial(learning.update, **options))
+        state, metrics = jax.device_get(
+            update(knobs, learning.initial_state(params, sgd), (batch, 1.0))
+        )
+        changes = jax.tree.leaves(jax.tree.map(np.subtract, state.params, params))
+        return np.concatenate(changes, axis=None), metrics["loss"]
 
-    for whole, sliced in zip(updated(1), updated(3)):
+    return of
+
+
+def test_accumulating_over_slices_gives_the_update_of_the_whole_batch(updated):
+    for whole, sliced in zip(updated(1, jnp.float32), updated(3, jnp.float32)):
         assert_allclose(whole, sliced, atol=1e-5)
+
+
+def test_bfloat16_gives_nearly_the_same_update_of_float32_weights(updated):
+    (exact, loss), (rough, rough_loss) = updated(1, jnp.float32), updated(1, jnp.bfloat16)
+    assert rough.dtype == np.float32 and rough_loss == pytest.approx(loss, rel=0.02)
+    assert 0 < np.linalg.norm(rough - exact) < 0.1 * np.linalg.norm(exact)
 
 
 @pytest.mark.parametrize("age", [0, 0.1, 0.5])
