@@ -27,8 +27,8 @@ _TAGGING = "--encoder={encoder} --perplexity_model= --head_width=16 --steps=40"
 TASKS = {
     "slots": "--flagfile=slots_demo --max_utterances=200 --rounds=2 --steps=20 --clusters=16",
     "glove": "--flagfile=glove_demo --width=8 --epochs=4",
-    "translate": "--task=translate --train={pairs} --beam=1 --layers=1 --width=16 --hidden=16 "
-    "--heads=2 --batch_tokens=256 --max_tokens=2000 --reviews=2 --optimizer=adamw",
+    "translate": "--task=translate --train={pairs} --dev={pairs} --beam=1 --layers=1 --width=16 "
+    "--hidden=16 --heads=2 --batch_tokens=256 --max_tokens=2000 --reviews=2 --optimizer=adamw",
     "tagger": f"--flagfile=tagger_demo {_TAGGING}",
     "active": f"--flagfile=active_demo {_TAGGING} --rounds=2",
 }
@@ -122,7 +122,7 @@ def two_hosts(one, train, folders):
     def scenes(host):
         return {
             "translate": train("translate", *joining, f"--host={host}"),
-            "active": train("active"),
+            **{task: train(task) for task in TASKS if task != "translate"},
             "other_flag": train("glove", f"--seed={host}"),
             "no_file": train("glove", "--train=only_here.txt"),
             "refused": train("glove", "--workdir=translate"),
@@ -159,7 +159,7 @@ def test_two_devices_give_the_loss_of_one(task, one, two_devices):
     assert_same_training(two_devices, one, task)
 
 
-@pytest.mark.parametrize("task", ["translate", "active"])
+@pytest.mark.parametrize("task", TASKS)
 def test_two_hosts_give_the_loss_of_one_and_only_the_first_has_results(task, one, two_hosts):
     first, second = two_hosts
     assert_same_training(first, one, task)
