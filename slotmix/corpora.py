@@ -64,6 +64,16 @@ def locate(name: PathLike) -> Path:
     return path
 
 
+def parts(path: Path) -> tuple[Path, Path, Path] | None:
+    """For a seq.in or its folder: the files of the text, the tags and the intents, if any."""
+    if path.is_dir():
+        path = path / ("seq.in.gz" if (path / "seq.in.gz").exists() else "seq.in")
+    if not path.name.removesuffix(".gz").endswith("seq.in"):
+        return None
+    tags, intents = (path.with_name(path.name.replace("seq.in", n)) for n in ("seq.out", "label"))
+    return path, tags, intents
+
+
 def _download(name: str) -> Path:
     import pooch  # It brings in requests, which would slow the start of every command.
 

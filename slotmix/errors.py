@@ -1,4 +1,8 @@
-"""The one exception that a user's mistake raises."""
+"""The one exception that a user's mistake raises, and notes on what they should know."""
+
+import logging
+
+note = logging.getLogger("slotmix").warning
 
 
 class InputError(ValueError):

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import logging
 import signal
 import threading
 import time
@@ -17,7 +16,7 @@ import numpy as np
 import tqdm
 
 from slotmix import devices, hosts, trees
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.run import Run
 
 State = TypeVar("State")
@@ -152,7 +151,6 @@ def _checked(batches: Iterable[Any], stage: str) -> Iterator[Any]:
 
 @functools.cache
 def _note_idle(rows: int, count: int) -> None:
-    note = logging.getLogger("slotmix").warning
     note(f"a batch has work for only {rows} of the {count} devices; a larger one would use more")
 
 

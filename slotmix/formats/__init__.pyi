@@ -6,6 +6,7 @@ from .dispatch import read_sentences as read_sentences
 from .dispatch import write_pairs as write_pairs
 from .dispatch import write_sentences as write_sentences
 from .documents import split_document as split_document
+from .documents import split_long as split_long
 from .files import Written as Written
 from .files import read_lines as read_lines
 from .files import write_lines as write_lines

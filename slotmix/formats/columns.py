@@ -75,8 +75,10 @@ def text(names: Sequence[str]) -> int | None:
 def languages(names: Sequence[str]) -> list[int]:
     """The indices of the names that are languages: `en`, `pt-BR`, `German`, `text_swa`."""
     lowered = [_BESIDE_LANGUAGE.sub("", name[:60].strip().lower()) for name in names]
-    titled = len(names) == 2 and all(re.fullmatch(r"[A-Z][a-z]{3,}", n.strip()) for n in names)
-    if titled and "english" in lowered and {*lowered}.isdisjoint(INTENT + TEXT):
+    lowered = [name.partition(" (")[0] for name in lowered]  # `English (US)`.
+    two_words = len(names) == 2 and all(re.fullmatch(r"[a-z]{3,}", name) for name in lowered)
+    spelt_out = any(len(name) > 3 and name in _LANGUAGES for name in lowered)
+    if two_words and spelt_out and {*lowered}.isdisjoint((*INTENT, *TEXT, *_NOT_CODES)):
         return [0, 1]  # Such as `English` and `Yoruba`.
     if not any(re.split("[-_]", name)[0] in _LANGUAGES for name in lowered):
         return []

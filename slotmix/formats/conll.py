@@ -3,7 +3,7 @@
 import collections
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
@@ -12,6 +12,7 @@ from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _FIELD = re.compile(r"# ?(\w[\w .-]{0,60}?) = ?(.*)", re.DOTALL)
+_COMMENT = re.compile(rf"# +[^\t ]|{_FIELD.pattern}")
 _RANGE = re.compile(r"[0-9]+[-.][0-9]+")
 _CHUNKS = {"B-NP", "I-NP", "B-VP", "I-VP"}
 _RENAMED = {"sent_id": "id", "newdoc id": "document"}
@@ -22,6 +23,7 @@ class _Layout(NamedTuple):
     tabbed: bool
     indexed: bool
     header: int  # The number of the line that names the columns, or 0.
+    sentence: int | None  # The column that names each row's sentence.
     token: int
     tag: int | None
     evident: bool  # The tag column really holds tags, and is not just the last one.
@@ -36,6 +38,7 @@ def recognises(head: Sequence[str]) -> bool:
     if layout.tag is None or not layout.evident:
         return False
     tag, rows = layout.tag, _sample(head)[bool(layout.header) :]
+    rows = [row for row in rows if not (layout.indexed and row[0] == "#")]
     found = [row[tag] for row in rows if len(row) == layout.width and tags.is_tag(row[tag])]
     # `vitamin B-12` and `blood type O` are prose.
     if not (
@@ -89,7 +92,10 @@ def _sentences(
     rows: list[list[str]] = []
     fields: dict[str, Any] = {}
     size = 0
-    for number, line in enumerate(itertools.chain(source.lines(), [""]), 1):
+    lines: Iterable[tuple[int, str]] = enumerate(itertools.chain(source.lines(), [""]), 1)
+    if layout.indexed or layout.sentence is not None:
+        lines = _with_breaks(lines, layout)
+    for number, line in lines:
         if (size := size + len(line)) > limits.TEXT_CHARACTERS:
             raise offsets.too_long(f"{source.name}:{number}")
         cells = line.split(gap)
@@ -111,6 +117,22 @@ def _sentences(
                 continue  # CoNLL-U repeats a contraction's words in the rows after it.
         numbers.append(number)
         rows.append(cells)
+
+
+def _with_breaks(lines: Iterable[tuple[int, str]], layout: _Layout) -> Iterator[tuple[int, str]]:
+    """Adds a blank line where the sentence column changes, or the index starts again."""
+    at, held = layout.sentence or 0, ""
+    for number, line in lines:
+        cells = _cells(line)
+        if len(cells) > at and cells[at] and line[0] != "#" and number != layout.header:
+            if layout.sentence is None:
+                held = held or cells[0]
+                starts = cells[0] == held
+            else:
+                starts, held = cells[at] != held, cells[at]
+            if starts:
+                yield number, ""
+        yield number, line
 
 
 def write(sink: files.Sink, sentences: Sequence[Sentence], writing: Writing) -> None:
@@ -150,14 +172,14 @@ def _sample(head: Sequence[str]) -> list[list[str]]:
     """The first rows, but for any that might be comments."""
     lines = [line[:10_000] for line in head if line.strip(" \t")]
     lines = [line for line in lines if not (line.startswith("-DOCSTART-") or _FIELD.match(line))]
-    sure = [line for line in lines if line[0] != "#" or "\t" in line.rstrip("\t")]
+    sure = [x for x in lines if x[0] != "#" or ("\t" in x.rstrip("\t") and not _COMMENT.match(x))]
     return [cells for line in sure or lines if (cells := _cells(line))]
 
 
 def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     """Finds the columns by what most of the first rows hold."""
     rows = _sample(head) or [[""]]
-    tabbed = any("\t" in line.strip(" \t") and not _FIELD.match(line) for line in head)
+    tabbed = any("\t" in line.strip(" \t") and not _COMMENT.match(line) for line in head)
     widths = collections.Counter(map(len, rows))
     width = widths.most_common(1)[0][0]
     if 1 in widths and not tabbed and not any(tags.is_tag(row[-1]) for row in rows if row[1:]):
@@ -177,10 +199,16 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
         return int(value) - 1
 
     tagged = [i for i, cells in enumerate(columns) if 2 * sum(map(tags.is_tag, cells)) > len(cells)]
+    token, sentence = token_rows.named_columns(names[:width] if named else [], columns)
     indexed = width > 1 and bool(columns) and _counts_up(columns[0]) and 1 not in tagged
-    token = next((i for i in range(indexed, width) if i not in tagged), 0)
-    token = chosen("text_column") if reading.text_column else token
-    others = [i for i in range(indexed, width) if i != token]
+    indexed = indexed and 0 not in (token, sentence)
+    free = [i for i in range(indexed, width) if i != sentence]
+    if reading.text_column:
+        token = chosen("text_column")
+    elif token is None:
+        token = next((i for i in free if i not in tagged), 0)
+    sentence = None if sentence == token else sentence
+    others = [i for i in free if i != token]
     candidates = [i for i in others if i in tagged]
     # Phrase chunks, as in CoNLL-2003, count only if there is nothing else.
     candidates = [i for i in candidates if not _CHUNKS.intersection(columns[i])] or candidates
@@ -191,7 +219,8 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     evident = bool(candidates) or (indexed and width == 3)
     lines = (n for n, line in enumerate(head, 1) if _cells(line[:10_000]) == rows[0])
     header = next(lines, 0) if named else 0
-    return _Layout(width, tabbed, indexed, header, token, tag, evident, len(candidates) > 1)
+    doubtful = len(candidates) > 1
+    return _Layout(width, tabbed, indexed, header, sentence, token, tag, evident, doubtful)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
@@ -212,7 +241,9 @@ def _is_comment(line: str, layout: _Layout, within: bool) -> bool:
         layout.tag is not None and len(cells) == layout.width and tags.is_tag(cells[layout.tag])
     )
     if layout.tabbed:
-        return "\t" not in line.rstrip("\t") and not has_tag and (spaced or not within)
+        if "\t" in line.rstrip("\t"):  # As in MultiCoNER: `# id 52`, tab, `domain=en`.
+            return not has_tag and not within and bool(_COMMENT.match(line))
+        return not has_tag and (spaced or not within)
     return not has_tag and not within and (len(cells) != layout.width or layout.evident and spaced)
 
 

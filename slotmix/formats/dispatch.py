@@ -197,6 +197,8 @@ def holds(path: PathLike, reading: Reading = Reading()) -> str:
     if not reading.input_format and vectors.recognises(source.head):
         return "vectors"
     name = reading.input_format or _by_contents(source)
+    if name == "text" and not reading.input_format:
+        name = _by_contents(source, pairs=True)  # Tabs may part two sides that have no header.
     if name in ("csv", "tsv"):
         paired = parallel.is_parallel_table(name, source, reading)
     elif FORMATS[name].read_pairs is parallel.read_json:
@@ -208,11 +210,8 @@ def holds(path: PathLike, reading: Reading = Reading()) -> str:
 
 def _sentences(path: PathLike, reading: Reading, labels: Labels) -> Iterable[Sentence]:
     found = corpora.locate(path)
-    if found.is_dir():
-        seq_in = next((p for p in [found / "seq.in.gz"] if p.exists()), found / "seq.in")
-        return plain.read_folder(seq_in, reading, labels)
-    if found.name.removesuffix(".gz").endswith("seq.in") and not reading.input_format:
-        return plain.read_folder(found, reading, labels)
+    if (parts := corpora.parts(found)) and (found.is_dir() or not reading.input_format):
+        return plain.read_folder(*parts, reading, labels)
     if files.suffix(found) == "zip":
         return exports.read_annotators(files.open_members(path, reading.encoding), reading, labels)
     source = files.open_source(path, reading.encoding)

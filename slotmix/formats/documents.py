@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
@@ -10,6 +10,13 @@ from slotmix.spans import Span
 _NEW_LINE = re.compile("[\n\r\u2028\u2029]")
 _STOPS = set(".!?…。！？।؟")
 _CLOSERS = set("\"'”’)]»」』）")
+_LONGEST_SENTENCE = 128  # In tokens.
+
+
+def split_long(records: Iterable[Sentence]) -> list[Sentence]:
+    """The sentences of each long record. A shorter one is kept whole, whatever stops it has."""
+    split = (split_document(r) if len(r) > _LONGEST_SENTENCE else [r] for r in records)
+    return list(itertools.chain.from_iterable(split))
 
 
 def split_document(document: Sentence) -> list[Sentence]:
@@ -39,11 +46,11 @@ def split_document(document: Sentence) -> list[Sentence]:
 def _starts(document: Sentence) -> Iterator[int]:
     """The tokens that begin a sentence, but for the first."""
     tokens, tags, offsets = document.tokens, document.tags, document.offsets
-    stopped = False
+    stopped, first = False, 0
     for index in range(1, len(tokens)):
         before, token = tokens[index - 1], tokens[index]
         if before in _STOPS:
-            word = tokens[index - 2] if index > 1 else ""
+            word = tokens[index - 2] if index > first + 1 else ""
             stopped = before != "." or not (word[:1].isupper() and len(word) < 4)  # Not Mr. or J.
         elif before not in _CLOSERS:
             stopped = False
@@ -51,4 +58,4 @@ def _starts(document: Sentence) -> Iterator[int]:
         trailing = token in _STOPS or (token in _CLOSERS and not gap)
         opens = stopped and not trailing and not token[0].islower() and (gap or before > "\x7f")
         if (opens or _NEW_LINE.search(gap)) and not tags[index].startswith("I-"):
-            yield index
+            yield (first := index)

@@ -5,7 +5,6 @@ import dataclasses
 import gzip
 import io
 import itertools
-import logging
 import re
 import zipfile
 import zlib
@@ -16,12 +15,10 @@ from typing import IO, Any, TypeVar
 import chardet
 
 from slotmix import corpora, storage
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import limits
 from slotmix.formats.options import Reading
 from slotmix.storage import PathLike
-
-note = logging.getLogger("slotmix").warning
 
 _BLOCK = 1 << 20
 _EVIDENCE = 1 << 24  # Bytes from which the encoding is told.

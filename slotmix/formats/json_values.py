@@ -102,6 +102,12 @@ def _depth(value: Any) -> int:
     return depth
 
 
+def _rows(table: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """The records of such as `{"text": [...], "intent": [...]}`."""
+    lists = {k: v for k, v in table.items() if isinstance(v, list) and len(v) == count}
+    return [dict(zip(lists, row)) for row in zip(*lists.values())]
+
+
 def _unwrapped(value: Any) -> Any:
     """Finds the list of records in such as `{"version": 1, "data": [...]}`."""
     while isinstance(value, dict):
@@ -110,7 +116,8 @@ def _unwrapped(value: Any) -> Any:
             if not isinstance(text, list):
                 break
             if name not in _WRAPPERS:  # The tokens of one record, or many utterances.
-                return text if 2 * sum(" " in str(item) for item in text) > len(text) else value
+                many = 2 * sum(" " in str(item) for item in text) > len(text)
+                return _rows(value, len(text)) if many else value
         inner = [value[name] for name in _WRAPPERS if isinstance(value.get(name), list | dict)]
         if not inner:
             break

@@ -24,14 +24,13 @@ def write_text(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing
     files.put_lines(sink, (sink.written.flatten(sentence.text) for sentence in sentences))
 
 
-def read_folder(seq_in: Path, reading: Reading, labels: Labels) -> Iterator[Sentence]:
+def read_folder(
+    seq_in: Path, seq_out: Path, label: Path, reading: Reading, labels: Labels
+) -> Iterator[Sentence]:
     """Reads tokens from seq.in, and tags and intents from the files beside it, if they exist."""
     if not seq_in.exists():
         raise InputError(f"{seq_in.parent}: a folder needs a seq.in; give a file, or such a folder")
     texts = files.read_lines(seq_in, reading)
-    seq_out, label = (
-        seq_in.with_name(seq_in.name.replace("seq.in", name)) for name in ("seq.out", "label")
-    )
     tag_lines = None if labels in UNREAD else _beside(seq_in, texts, seq_out, reading)
     intents = _beside(seq_in, texts, label, reading)
     spellings = tags.Spellings(" ".join((tag_lines or [])[:2000]).split(), reading)

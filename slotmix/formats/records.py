@@ -30,7 +30,7 @@ def parse(
     value: Any, origin: str, reading: Reading, labels: Labels, spellings: tags.Spellings
 ) -> tuple[Sentence, bool]:
     """Returns the record's sentence, and whether its labels were character spans."""
-    record = _as_record(value, origin)
+    record = _as_record(value, origin, reading)
     text_key, token_key = _text_keys(record, origin, reading)
     tag_key, mark_key = _label_keys(record, origin, reading, text_key, token_key)
     answer = record["answer"] if record.get("answer") in _ANSWERS else None
@@ -64,9 +64,11 @@ def parse(
         suggested = marks(record[SUGGESTED], sentence.text, origin)
         if set(found) == set(suggested):
             return sentence, False  # doccano does not say whether anyone looked at it.
-    if _counts_utf16(mark_key, items, reading):
+    if from_doccano := _counts_utf16(record, mark_key, reading):
         found = offsets.from_utf16(sentence.text, found)
     labelled = offsets.with_marks(sentence, found)
+    if tokens and len(labelled) > len(sentence) and not from_doccano:
+        _refuse_token_counts(items, found, len(tokens), origin, reading)
     if tag_key and labelled != sentence:
         raise InputError(f"{origin}: `{tag_key}` and `{mark_key}` disagree; remove the stale one")
     return labelled, not tag_key
@@ -202,7 +204,7 @@ def write_doccano(sink: files.Sink, sentences: Iterable[Sentence], writing: Writ
     files.put_lines(sink, (json_values.dumps(record(sentence)) for sentence in numbered(sentences)))
 
 
-def _as_record(value: Any, origin: str) -> Record:
+def _as_record(value: Any, origin: str, reading: Reading) -> Record:
     if isinstance(value, dict):
         return value
     if value is None or isinstance(value, str):
@@ -210,6 +212,13 @@ def _as_record(value: Any, origin: str) -> Record:
     if isinstance(value, list) and len(value) == 2 and isinstance(value[1], dict):
         return {"text": value[0], **value[1]}  # spaCy's (text, {"entities": ...}).
     if isinstance(value, list) and all(isinstance(token, str) for token in value):
+        if reading.text_column and reading.text_column.isdigit():
+            return {f"column_{number}": cell for number, cell in enumerate(value, 1)}
+        if 0 < len(value) <= 2 * sum(token.strip().count(" ") for token in value):
+            raise InputError(
+                f"{origin}: {value!r:.60} does not look like a sentence's tokens; give "
+                "--text_column=NUMBER if one of these is the text"
+            )
         return {"tokens": value}
     raise InputError(f"{origin}: expected an object with a text, not {value!r:.60}")
 
@@ -291,13 +300,29 @@ def _tokens(items: list[Any], name: str, origin: str) -> list[str]:
     return words
 
 
-def _counts_utf16(mark_key: str, items: list[Any], reading: Reading) -> bool:
+def _refuse_token_counts(
+    items: list[Any], found: list[Mark], tokens: int, origin: str, reading: Reading
+) -> None:
+    """Spans that cut the record's own tokens, and would fit as numbers of tokens, may be that."""
+    vouched = all(isinstance(item, dict) and {"text", "token_start"} & {*item} for item in items)
+    if (
+        not vouched
+        and reading.input_format != "prodigy"
+        and all(end <= tokens for _, end, _ in found)
+    ):
+        raise InputError(
+            f"{origin}: the spans seem to count tokens; give a tag for each token instead, or "
+            "--input_format=prodigy if they do count characters"
+        )
+
+
+def _counts_utf16(record: Record, mark_key: str, reading: Reading) -> bool:
     if reading.input_format in ("doccano", "prodigy"):
         return reading.input_format == "doccano"
-    return any(
-        "start_offset" in item if isinstance(item, dict) else columns.key(mark_key) in _DOCCANO
-        for item in items
-    )
+    # Its intent and slot projects have `entities` as spaCy does, but `cats` in a list.
+    its_fields = columns.key(mark_key) in _DOCCANO or isinstance(record.get("cats"), list)
+    items = record[mark_key] if mark_key else []
+    return any("start_offset" in item if isinstance(item, dict) else its_fields for item in items)
 
 
 def _letters(text: str) -> str:

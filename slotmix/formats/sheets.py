@@ -12,7 +12,7 @@ from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_MARKS = re.compile(r'\[\s*\{[^{}]*"start"')
+_MARKS = re.compile(r'\[\s*(?:\{[^{}]*"start"|\[\d+, ?\d+, ?")')
 _OWN_COLUMNS = ["slots", "spans"]
 
 
@@ -31,17 +31,17 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> I
     sample = [cells for _, cells in top if cells]
     if not sample:
         return
-    ours = header is not None and header[-2:] == _OWN_COLUMNS
+    ours = _own_columns(header or [], sample)
     if not ours and (layout := token_rows.layout(source.name, header, top, reading)):
         yield from token_rows.read(source.name, layout, top, rows, reading, labels)
         return
-    text_at = _text_column(source.name, header, sample, reading)
-    marks_at = width - 1 if ours else _marks_column(sample, text_at)
+    text_at = _text_column(source.name, header, sample, reading, bool(ours))
+    marks_at = ours[-1] if ours else _marks_column(sample, text_at)
     tags_at = (
         None if ours else _tag_column(source.name, header or sample[0], sample, text_at, reading)
     )
     names = _names(_unescaped(header) if header and ours else header, width)
-    others = [i for i in range(width - 2 * ours) if i not in (text_at, tags_at, marks_at)]
+    others = [i for i in range(width) if i not in (text_at, tags_at, marks_at, *ours)]
     known = [] if tags_at is None else " ".join(row[tags_at] for row in sample).split()
     spellings = tags.Spellings(known, reading)
     every, ahead = itertools.tee(
@@ -90,12 +90,20 @@ def lines(header: list[str], rows: Iterable[Iterable[Any]], delimiter: str = ","
         yield delimiter.join(map(tables.quote, safe)) + "\n"
 
 
+def _own_columns(header: list[str], sample: list[list[str]]) -> list[int]:
+    """Where a sheet that was written here has its slots and spans, however it was rearranged."""
+    places = {columns.key(name): index for index, name in enumerate(header)}
+    found = [places[name] for name in _OWN_COLUMNS if name in places]
+    listed = len(found) == 2 and any(row[found[1]].strip()[:1] in "[" for row in sample)
+    return found if listed else []
+
+
 def _unescaped(cells: list[str]) -> list[str]:
     return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def _text_column(
-    name: str, header: list[str] | None, sample: list[list[str]], reading: Reading
+    name: str, header: list[str] | None, sample: list[list[str]], reading: Reading, ours: bool
 ) -> int:
     names = header or sample[0]
     if reading.text_column:
@@ -103,7 +111,7 @@ def _text_column(
     cells = list(zip(*sample))
     found = columns.text(header) if header else None
     numbered = found is not None and "".join(cells[found]).isdigit()  # `Message` may be its id.
-    if found is not None and not (numbered and len(sample) > 1 and names[-2:] != _OWN_COLUMNS):
+    if found is not None and not (numbered and len(sample) > 1 and not ours):
         return found
     filled = [i for i, column in enumerate(cells) if "".join(column).strip()]
     if len(filled) == 1 and columns.named([names[filled[0]]], ["id", *columns.INTENT]) is None:
@@ -138,7 +146,7 @@ def _tag_column(
 
 
 def _marks_column(sample: list[list[str]], text_at: int) -> int | None:
-    """Label Studio's CSV export has a cell of spans, as JSON."""
+    """Label Studio's CSV export has a cell of spans, as JSON. So has a sheet written here."""
     cells = (cell for row in sample for cell in enumerate(row))
     return next((i for i, cell in cells if i != text_at and _MARKS.match(cell)), None)
 

@@ -8,6 +8,7 @@ from slotmix.errors import InputError
 from slotmix.formats.options import Reading
 
 _PREFIXED = re.compile(r"([BIESMLU])[-_](\S.*)", re.IGNORECASE | re.ASCII)
+_SUFFIXED = re.compile(r"(\S+)[-_]([BIESMLU])")
 _BARE = re.compile(r"[^\W\d]{2}[\w./:-]*")
 _UNTYPED = "entity"
 
@@ -26,12 +27,13 @@ class Spellings(dict[str, str]):
     """Maps a file's tags to O or PREFIX-type, and refuses the rest.
 
     Where no tag of the sample has a prefix, a type alone is the IO scheme, and a prefix alone
-    marks a span of the one type.
+    marks a span of the one type. If they all end in one, as `city-B` does, it is moved.
     """
 
     def __init__(self, sample: Iterable[str], reading: Reading) -> None:
         kinds = set(sample)
         self._bare = "O" in kinds and len(kinds) > 1 and not any(map(_PREFIXED.fullmatch, kinds))
+        self._suffixed = self._bare and all(map(_SUFFIXED.fullmatch, kinds - {"O"}))
         self._names = {str(number): name for number, name in enumerate(reading.tag_names)}
 
     def __missing__(self, written: str) -> str:
@@ -40,6 +42,8 @@ class Spellings(dict[str, str]):
             tag = "O"
         elif prefixed := _PREFIXED.fullmatch(tag):
             tag = f"{prefixed[1].upper()}-{prefixed[2]}"
+        elif self._suffixed and (suffixed := _SUFFIXED.fullmatch(tag)):
+            tag = f"{suffixed[2]}-{suffixed[1]}"
         elif self._bare and tag in tuple("BIESMLU"):
             tag = f"{tag}-{_UNTYPED}"
         elif self._bare and _BARE.fullmatch(tag):

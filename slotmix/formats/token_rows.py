@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from slotmix.formats import columns, limits, offsets, records, tags
-from slotmix.formats.options import Labels, Reading
+from slotmix.formats.options import UNREAD, Labels, Reading
 from slotmix.formats.tables import Row
 from slotmix.sentence import Sentence
 
 _TOKEN, _TAG = ("token", "word"), ("tag", "label", "ner", "nertag")
-_SENTENCE = ("sentencenumber", "sentenceid", "sentid", "sentence")
+_SENTENCE = ("sentencenumber", "sentenceid", "sentenceidx", "sentid", "sentence")
 _LINE = re.compile(r"\S+[,;](?:O|[BIES]-\S+)|[,;]+")
 
 
@@ -32,17 +32,36 @@ def is_header(row: list[str]) -> bool:
     return all(columns.named(row, kind) is not None for kind in (_TOKEN, _TAG))
 
 
+def named_columns(names: list[str], cells: Sequence[Sequence[str]]) -> tuple[int | None, ...]:
+    """The columns of the token and of the sentence. Numbers in rising runs show the second too."""
+    token, sentence = columns.named(names, _TOKEN), columns.named(names, _SENTENCE)
+    if sentence is None and len(cells) > 2:
+        sentence = next((i for i in (0, 1) if i != token and _rises_in_runs(cells[i])), None)
+    return token, sentence
+
+
+def _rises_in_runs(cells: Sequence[str]) -> bool:
+    if not all(re.fullmatch(r"[0-9]{1,12}(\.0)?", cell) for cell in cells):
+        return False
+    numbers = list(map(float, cells))
+    return numbers == sorted(numbers) and 1 < len(set(numbers)) <= len(numbers) / 2
+
+
 def layout(name: str, header: list[str] | None, top: list[Row], reading: Reading) -> Layout | None:
     """Finds the columns, or None if a row is not a token."""
     cells = list(zip(*(row for _, row in top if row)))
     names = header or [""] * len(cells)
+    token, sentence = named_columns(names, cells)
     tagged = [i for i, column in enumerate(cells) if tags.are_tags(column)]
     if reading.tag_column:
         tagged = [columns.chosen(names, "tag_column", reading.tag_column, name)]
-    if not tagged or any(len(cell.split()) != 1 for cell in cells[tagged[-1]]):
+    elif not tagged and token is not None and (at := columns.named(names, _TAG)) is not None:
+        tagged = [at] if "O" in cells[at] or reading.tag_names else []  # Types alone, or numbers.
+    counts = {len(cell.split()) for at in tagged[-1:] for cell in cells[at]}
+    if 1 not in counts or max(counts) > 1 or (0 in counts and token is None):
         return None
-    token, sentence = columns.named(names, _TOKEN), columns.named(names, _SENTENCE)
-    if token is None and all(row for _, row in top):
+    numbered = sentence is not None and "".join(cells[sentence]).isdigit()
+    if token is None and not numbered and all(row for _, row in top):
         return None  # Utterances of one word each.
     if reading.text_column:
         token = columns.chosen(names, "text_column", reading.text_column, name)
@@ -62,6 +81,9 @@ def read(
         origin = f"{name}:{rows[0][0]}"
         tokens = [cells[at.token].strip(" ") or " " for _, cells in rows]
         given = [cells[at.tag] for _, cells in rows]
+        for (number, _), tag in zip(rows, () if labels in UNREAD else given):
+            if tag not in spellings:  # So that a bad one is reported with its own line.
+                spellings.spell([tag], f"{name}:{number}")
         yield records.build_tagged(None, tokens, given, labels, spellings, {}, origin)
 
 

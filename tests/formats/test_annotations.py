@@ -343,3 +343,18 @@ def test_fields_in_another_letter_case(save, values):
 def test_a_slip_in_rasa_yaml_loses_no_example(save, entry):
     with pytest.raises(InputError, match="a.yml:[23]: expected"):
         read_sentences(save("a.yml", f"nlu:\n- intent: a\n  {entry}\n"))
+
+
+def test_spans_that_count_tokens_are_not_taken_for_characters(save, values):
+    span = {"start": 1, "end": 3, "type": "city"}
+    record = {"text": "to New York", "tokens": ["to", "New", "York"], "entities": [span]}
+    with pytest.raises(InputError, match="a.jsonl:1: the spans seem to count tokens"):
+        read_sentences(save("a.jsonl", [record]))
+    [sentence] = read_sentences(save("a.jsonl", [record]), Reading(input_format="prodigy"))
+    assert values(sentence) == [("o", "city")]
+
+
+def test_doccanos_intent_and_slot_export_counts_utf16_but_spacy_does_not(save, values):
+    for cats, start in (["go"], 6), ({"go": 1.0}, 5):
+        record = {"text": "😀 to Oslo now", "cats": cats, "entities": [[start, start + 4, "city"]]}
+        assert values(read_sentences(save("a.jsonl", [record]))[0]) == [("Oslo", "city")]

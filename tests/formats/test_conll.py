@@ -42,6 +42,12 @@ def test_odd_tokens_shift_no_label(save, token, gap):
         "1 a B-NP B-x\n2 b I-NP O\n\n1 c B-NP B-y\n",
         "B-x\ta\nO\tb\n\nB-y\tc\n",
         "Word\tTag\na\tB-x\nb\tO\n\nc\tB-y\n",
+        "# id 7\tdomain=en\na _ _ B-x\nb _ _ O\n\n# id 8\tdomain=en\nc _ _ B-y\n",
+        "# id 7\tdomain=en\na\tB-x\nb\tO\n\n# id 8\tdomain=en\nc\tB-y\n",
+        "#\tpaper\t[2005]\n1\ta\tB-x\tO\n2\tb\tO\tO\n\n#\tweb\t[2006]\n1\tc\tB-y\tO\n",
+        "1\ta\tB-x\n2\tb\tO\n1\tc\tB-y\n",
+        "Sentence #\tWord\tPOS\tTag\nSentence: 1\ta\tN\tB-x\n\tb\tN\tO\nSentence: 2\tc\tN\tB-y\n",
+        "sentence_id\tword\ttag\n1\ta\tB-x\n1\tb\tO\n2\tc\tB-y\n",
     ],
 )
 @pytest.mark.parametrize("name", ["a.conll", "a.txt", "a.tsv", "a.annotated"])
@@ -57,6 +63,7 @@ def test_layouts_give_the_same_sentences(save, text, name):
         ("B-X M-X E-X S-X O", [(0, 3, "X"), (3, 4, "X")]),
         ("B-X L-X U-X", [(0, 2, "X"), (2, 3, "X")]),
         ("PER PER O LOC", [(0, 2, "PER"), (3, 4, "LOC")]),
+        ("X-B X-I O X_B", [(0, 2, "X"), (3, 4, "X")]),
         ("B I O B", [(0, 2, "entity"), (3, 4, "entity")]),
     ],
 )
@@ -67,6 +74,12 @@ def test_tag_schemes(save, tags, expected):
 
 def test_numbers_are_tokens_and_not_an_index(save):
     assert rows(save("a.conll", "1\tO\n2\tB-n\n")) == [[("1", "O"), ("2", "B-n")]]
+
+
+@pytest.mark.parametrize("name, gap", [("a.conll", " "), ("a.tsv", "\t"), ("a.csv", ",")])
+def test_numbers_of_sentences_are_not_tokens(save, name, gap):
+    text = "7 to O\n7 Oslo B-x\n7 now O\n8 hi O\n8 you O\n".replace(" ", gap)
+    assert [s.text for s in read_sentences(save(name, text))] == ["to Oslo now", "hi you"]
 
 
 def test_conllu_is_unlabelled_and_contractions_are_not_doubled(save):

@@ -213,3 +213,12 @@ def test_the_edges_of_blocks_change_nothing(tmp_path_factory, rows, data):
     assert outcome(1) == outcome(2) == outcome(3) == whole
     if len(ours) == len(theirs):
         assert [pair[:2] for pair in whole[0]] == [r for r in rows if all(map(str.strip, r))]
+
+
+@pytest.mark.parametrize(
+    "header", ["", "english\tyoruba\n", "French\tWolof\n", "English (US)\tTwi\n"]
+)
+def test_tabs_in_a_text_file_part_two_sides_and_languages_are_no_pair(save, header):
+    path = save("a.txt", header + "go on\tgeh weg\nhi you\thallo du\n")
+    assert holds(path) == "pairs"
+    assert [pair.source for pair in read_pairs(path)] == ["go on", "hi you"]

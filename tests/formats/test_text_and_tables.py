@@ -148,6 +148,8 @@ def test_a_column_of_tags(save, values):
         ("text,intent\na,x\nb, c,y\n", "a.csv:3: the row has 3 columns"),
         ('text,intent\n"a\nb",x\n"c,y\nd,z\n', "a.csv:4: a quoted cell does not close"),
         ("text,intent\n", "holds no text"),
+        ("word,tag\nto,O\nOslo,B-x\nnow,X-y\n", "a.csv:4: unknown tag 'X-y'"),
+        ("word,tag\nto,O\nOslo,B-x\nnow,\n", "a.csv:4: unknown tag ''"),
         ("intent\ngreet\n", "cannot tell which column"),
     ],
 )
@@ -196,6 +198,7 @@ def test_texts_are_cut_together_as_alone(texts):
         ("a.csv", "Message,Customer says,Intent\n1,hi you,a\n2,see you,b\n"),
         ("a.csv", "Training Phrase,Intent Name\nhi you,a\nsee you,b\n"),
         ("a.csv", "text,intent\nhi you,a\ntext,intent\nsee you,b\n"),
+        ("a.json", '{"text": ["hi you", "see you"], "intent": ["a", "b"], "version": 1}'),
         ("a.txt", "text;intent\nhi you;a\nsee you;b\n"),
         ("a.txt", '[\n {"text": "hi you", "intent": "a"},\n {"text": "see you", "intent": "b"}]'),
     ],
@@ -223,6 +226,7 @@ def test_rows_above_a_doubtful_header_are_not_lost_in_silence(save, caplog):
         ("a.csv", 'Sentence #,Word,POS,Tag\ns1,to,X,O\n,Oslo,N,B-city\ns2,",",X,O\n'),
         ("a.csv", 'sentence,word,tag\n1,to,O\n1,Oslo,B-city\n2,",",O\n'),
         ("a.csv", 'text,label\nto,O\nOslo,B-city\n,\n",",O\n'),
+        ("a.csv", 'word,tag\nto,O\nOslo,city\n,\n",",O\n'),
         ("a.conll", "to;O\nOslo;B-city\n;\n,;O\n"),
     ],
 )
@@ -248,6 +252,32 @@ def test_a_sheet_for_people_runs_no_formula_but_training_text_is_not_escaped(tmp
     assert read_sentences(tmp_path / "a.csv") == sentences
     write_sentences(tmp_path / "a.txt", sentences, Writing(output_format="text"))
     assert read_lines(tmp_path / "a.txt") == texts
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda row: [*row, ""],
+        lambda row: row[::-1],
+        lambda row: [row[0], row[2]],
+        lambda row: [cell.title() if cell in ("slots", "spans") else cell for cell in row],
+    ],
+)
+def test_a_sheet_that_was_rearranged_keeps_its_spans(tmp_path, edit):
+    path = tmp_path / "a.csv"
+    sentences = [Sentence.from_text("to Oslo", spans=spans) for spans in [(Span(1, 2, "x"),), ()]]
+    write_sentences(path, sentences)
+    rows = list(csv.reader(path.read_text("utf-8-sig").splitlines()))
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(map(edit, rows))
+    assert read_sentences(path) == sentences
+
+
+def test_a_list_of_text_and_intent_is_not_taken_for_tokens(save):
+    path = save("a.json", '[["hi you", "greet"], ["bye", "leave"]]')
+    with pytest.raises(InputError, match=r"record 1.*--text_column=NUMBER"):
+        read_sentences(path)
+    assert [s.text for s in read_sentences(path, Reading(text_column="1"))] == ["hi you", "bye"]
 
 
 def test_lines_keep_their_places(tmp_path):
