@@ -1,6 +1,8 @@
 """The active loop: train, choose sentences, buy their labels, and train again."""
 
 import functools
+import hashlib
+import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -15,6 +17,7 @@ from slotmix import hosts, span_scores
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
+from slotmix.settings import pick
 from slotmix.spans import Span
 
 # Takes unlabelled sentences and gives them back, in order, with spans. None for spans skips one.
@@ -125,9 +128,7 @@ def choose(
         if run.out_of_time:
             raise OutOfTime
         beliefs = functools.cache(lambda: _beliefs(tagger, candidates, run))
-        policy = (
-            settings.policy if callable(settings.policy) else policies.POLICIES[settings.policy]
-        )
+        policy = pick(policies.POLICIES, settings.policy)
         order = policy(policies.Candidates(lengths, beliefs, votes), rng)
 
     left, chosen = settings.size if tagger else settings.initial, dict[int, None]()
@@ -171,8 +172,14 @@ class _Ledger:
         self.curve: list[dict[str, Any]] = []
         self.last_round: dict[str, Any] = {}
         self.tagger: Tagger | None = None
+        self._digest = hashlib.sha256(json.dumps([s.words for s in pool]).encode()).hexdigest()
         if saved := run.restore("active"):
             arrays, about = saved
+            if about.get("pool", self._digest) != self._digest:  # Labels go by their index in it.
+                raise InputError(
+                    f"{run.folder}: its labels were bought from another pool, or with another "
+                    "seed; give those again, or choose another folder"
+                )
             self.purchases, self.last_round = about["purchases"], about["last_round"]
             self.curve = list(about["history"])
             run.history = about["rounds"] | run.history
@@ -223,4 +230,4 @@ class _Ledger:
         if self._run.folder:
             arrays, tagger = self.tagger.pack() if self.tagger else ({}, None)
             state = {"purchases": self.purchases, "last_round": self.last_round, "tagger": tagger}
-            self._run.save("active", arrays, rounds=self._run.history, **state)
+            self._run.save("active", arrays, rounds=self._run.history, pool=self._digest, **state)

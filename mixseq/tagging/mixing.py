@@ -14,6 +14,7 @@ import numpy as np
 from mixseq.tagging import pairing
 from mixseq.tagging.settings import MixupSettings
 from slotmix import batching
+from slotmix.settings import pick
 
 Array = TypeVar("Array", np.ndarray, jax.Array)
 
@@ -117,7 +118,7 @@ class Mixer:
     """Draws mixed sentences from a labelled corpus."""
 
     def __init__(self, tags: np.ndarray, lengths: np.ndarray, settings: MixupSettings) -> None:
-        mixup = settings.mixup if callable(settings.mixup) else pairing.MIXUPS[settings.mixup]
+        mixup = pick(pairing.MIXUPS, settings.mixup)
         self._partners = pairing.Partners(mixup(tags, lengths, settings))
         self._lengths, self._alpha = lengths, settings.alpha
 

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.special
 
 from mixseq.tagging.tagger import Beliefs
+from slotmix import batching
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _doubt(beliefs: Beliefs) -> np.ndarray:
 
 def _totals(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Sums `[words, ...]` over each sentence, of which none is empty."""
-    return np.add.reduceat(values, np.cumsum(lengths) - lengths)
+    return np.add.reduceat(values, batching.starts_of(lengths))
 
 
 def _highest(scores: np.ndarray) -> np.ndarray:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from mixseq.tagging import page
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.tagger import Tagger
-from slotmix import formats, span_scores, storage
+from slotmix import formats, report, span_scores, storage
 from slotmix.run import Row, Run
 from slotmix.sentence import Sentence, Utterance
 
@@ -15,7 +16,7 @@ LABELLED_FILE = "labelled.conll"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Result:
+class Result(report.Reported):
     """The outcome of `train`, `learn` or `simulate`.
 
     Attributes:
@@ -50,8 +51,7 @@ class Result:
         self.tagger.save(folder, summary=self.summary, history=self.history)
         if self.bought:
             formats.write_sentences(Path(folder, LABELLED_FILE), self.bought)
-        storage.write_json(Path(folder, "result.json"), self.summary)
-        storage.write_text(Path(folder, "report.html"), self.html())
+        self.write_report(folder, self.summary)
 
     @classmethod
     def load(cls, folder: storage.PathLike, **changes: Any) -> Self:
@@ -62,14 +62,7 @@ class Result:
         return cls(tagger, about["summary"], bought, about["history"])
 
     def html(self) -> str:
-        from mixseq.tagging import page  # matplotlib takes half a second to import.
-
         return page.render(self.summary, self.history)
-
-    def _repr_html_(self) -> str:
-        from slotmix import report
-
-        return report.framed(self.html())
 
 
 def size_of(sentences: Sequence[Sentence]) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """The settings of mixup, of a tagger, and of the active loop. Each includes the one before."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Self
 
 from slotmix.errors import InputError
@@ -33,7 +33,7 @@ class MixupSettings(Settings):
         f"A BERT or RoBERTa: its name on the Hugging Face hub, or a folder. `auto` is {ENGLISH} "
         f"for English text, and {MULTILINGUAL} for any other.",
     )
-    mixup: str = setting("mention", _MIXUP, choices=MIXUPS)
+    mixup: str | Callable = setting("mention", _MIXUP, choices=MIXUPS)
     mix_rate: float = setting(1.0, _MIX_RATE, at_least=0, at_most=100)
     alpha: float = setting(8.0, "Mixing weights are drawn from Beta(alpha, alpha).", above=0)
     window: int = setting(5, "Words in a mixed window.", at_least=1)
@@ -80,7 +80,7 @@ def _is_english(sentences: list[Sentence]) -> bool:
 class TaggerSettings(MixupSettings):
     """A tagger and its training."""
 
-    mixup: str = setting("span", _MIXUP, choices=MIXUPS)
+    mixup: str | Callable = setting("span", _MIXUP, choices=MIXUPS)
     mix_rate: float = setting(2.0, _MIX_RATE, at_least=0, at_most=100)
     mix_space: str = setting(
         "states",
@@ -127,7 +127,9 @@ class TaggerSettings(MixupSettings):
 class ActiveSettings(TaggerSettings):
     """Which labels are bought, and how many."""
 
-    policy: str = setting("least_confidence", "Chooses the sentences to label.", choices=POLICIES)
+    policy: str | Callable = setting(
+        "least_confidence", "Chooses the sentences to label.", choices=POLICIES
+    )
     initial: int = setting(200, "The first purchase, which is random.", at_least=1)
     size: int = setting(100, "Each later purchase.", at_least=1)
     rounds: int = setting(5, "Purchases after the first.", at_least=0)

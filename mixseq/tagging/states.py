@@ -87,14 +87,14 @@ class Reader:
         return states
 
     def _cached(self, sentences: Sequence[Words]) -> list[bytes]:
-        model = self.encoder.checkpoint.fingerprint, self.layers.frozen, bool(self.layers.trained)
+        model = self.encoder.checkpoint.cache_key, self.layers.frozen, bool(self.layers.trained)
         return self._cache.through(self._compute, sentences, model)
 
     def _compute(self, sentences: Sequence[Words]) -> list[bytes]:
         pieces = self.encoder.pieces.of_sentences(sentences)
         layers, lengths = self.encoder.piece_states(pieces, self.layers.frozen), pieces.per_sentence
         if not self.layers.trained:
-            layers = [encoder_lib.pool(states, pieces, "mean") for states in layers]
+            layers = [encoder_lib.pool(states, pieces) for states in layers]
             lengths = np.array([len(words) for words in sentences])
         values = np.concatenate(layers, axis=1, dtype=np.float16)
         return [part.tobytes() for part in batching.split(values, lengths)]

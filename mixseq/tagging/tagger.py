@@ -14,7 +14,7 @@ from mixseq.tagging import network as network_lib
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import Reader, States
-from slotmix import batching, devices, hosts, spans, storage, trees
+from slotmix import batching, devices, formats, hosts, spans, storage, trees
 from slotmix.errors import InputError
 from slotmix.pretrained import layers
 from slotmix.sentence import Sentence, Utterance, as_sentences
@@ -64,21 +64,26 @@ class Tagger:
         ]
 
     def weigh(self, sentences: Sequence[Sentence], progress: bool = False) -> Iterator[Beliefs]:
-        """The beliefs about the sentences, some thousands of words at a time on each host."""
+        """The beliefs about the sentences, some thousands of words at a time on each host.
+
+        A long record is read sentence by sentence, as in training.
+        """
         ends = np.cumsum([len(sentence) + 2 for sentence in sentences])
         parts = ends // (_WORDS_AT_ONCE * hosts.count())
         cuts = [*np.flatnonzero(np.diff(parts, prepend=-1)), len(sentences)]
         hide = None if progress else True
         with tqdm.tqdm(desc="tagging", total=len(sentences), disable=hide, delay=2) as bar:
             for first, end in zip(cuts, cuts[1:]):
-                each = hosts.spread(self._of_each, [s.words for s in sentences[first:end]])
-                yield Beliefs(*map(np.concatenate, zip(*each)))
+                # Without its spans, which must have no say in where a document is cut.
+                records = [sentence.with_spans(None) for sentence in sentences[first:end]]
+                each = hosts.spread(self._of_each, [s.words for s in formats.split_long(records)])
+                log_probs, hidden = map(np.concatenate, zip(*each))
+                yield Beliefs(log_probs, hidden, np.array(list(map(len, records))))
                 bar.update(end - first)
 
     def _of_each(self, sentences: Sequence[Sequence[str]]) -> list[list[np.ndarray]]:
         *of_words, lengths = self.beliefs(self.reader(sentences))
-        columns = *(batching.split(values, lengths) for values in of_words), lengths[:, None]
-        return list(map(list, zip(*columns)))
+        return list(map(list, zip(*(batching.split(values, lengths) for values in of_words))))
 
     def beliefs(self, states: States) -> Beliefs:
         network = build_network(self.reader, self.settings, self.labels)

@@ -15,7 +15,7 @@ from mixseq.tagging.network import Network
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import SENTENCES_AT_ONCE, OutOfTime, Reader
 from mixseq.tagging.tagger import Tagger, build_network
-from slotmix import loop, trees
+from slotmix import formats, loop, trees
 from slotmix.errors import InputError
 from slotmix.pretrained import bert
 from slotmix.run import Run
@@ -44,11 +44,13 @@ def fit(
 
     So mixup gets no more steps than its baseline. `unlabelled` lends words to generated text.
     """
-    run, real = run or Run(), [sentence for sentence in labelled if len(sentence)]
+    run, real = run or Run(), formats.split_long(filter(len, labelled))
     if not real:
         raise InputError("there are no labelled words to train on")
     settings = settings.for_text(real)
-    reader = reader or Reader(settings, lambda: run.out_of_time)
+    # A stopgap must not take the place of a tagger that has already had some training.
+    begun = functools.cache(lambda: run.restore(stage) is not None)
+    reader = reader or Reader(settings, lambda: run.out_of_time and not begun())
     generator = Generator(real, settings, unlabelled)
     try:
         examples = Examples(generator, reader, settings, run.progress)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import jax
 import numpy as np
-import tqdm
 
 from slotmix import batching, devices
 from slotmix.errors import InputError
@@ -15,7 +14,6 @@ from slotmix.pretrained.layers import Params, apply, places_per_batch
 from slotmix.pretrained.pieces import Pieces, WordPieces
 from slotmix.storage import PathLike
 
-POOLINGS = ("mean", "first")
 _SENTENCES_AT_ONCE = 2048  # Bounds the memory that the states of pieces take before pooling.
 
 
@@ -44,35 +42,25 @@ class Encoder:
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
         """`[words, width]`: the mean input vector of each word's pieces, with no context."""
         pieces = self.pieces.of_sentences([words])
-        return pool(self._input_vectors(pieces.ids), pieces, "mean")
+        return pool(self._input_vectors(pieces.ids), pieces)
 
     def encode(
-        self,
-        sentences: Sequence[Sequence[str]],
-        layers: Sequence[int] = (-1,),
-        pooling: str = "mean",
-        progress: bool = False,
+        self, sentences: Sequence[Sequence[str]], layers: Sequence[int] = (-1,)
     ) -> list[np.ndarray]:
         """For each of `layers`, a float32 `[total words, width]`, the sentences end to end.
 
         Args:
           sentences: lists of words, of any length.
           layers: 0 is the embeddings and -1 the top. Layers above the highest are not run.
-          pooling: a word is the `mean` of its pieces, or its `first` piece.
-          progress: whether to show a bar on a terminal.
         """
-        if pooling not in POOLINGS:
-            raise InputError(f"pooling={pooling}: must be one of {', '.join(POOLINGS)}")
         total, done = sum(map(len, sentences)), 0
         vectors = [np.zeros((total, self.config.width), np.float32) for _ in layers]
-        with tqdm.tqdm(desc="encoding", total=total, disable=None if progress else True) as bar:
-            for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
-                pieces = self.pieces.of_sentences(sentences[first : first + _SENTENCES_AT_ONCE])
-                words = len(pieces.per_word)
-                for out, states in zip(vectors, self.piece_states(pieces, layers)):
-                    out[done : done + words] = pool(states, pieces, pooling)
-                done += words
-                bar.update(words)
+        for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
+            pieces = self.pieces.of_sentences(sentences[first : first + _SENTENCES_AT_ONCE])
+            words = len(pieces.per_word)
+            for out, states in zip(vectors, self.piece_states(pieces, layers)):
+                out[done : done + words] = pool(states, pieces)
+            done += words
         return vectors
 
     def piece_states(self, pieces: Pieces, layers: Sequence[int]) -> list[np.ndarray]:
@@ -114,13 +102,12 @@ class Encoder:
         return [states[layer] for layer in layers]
 
 
-def pool(states: np.ndarray, pieces: Pieces, pooling: str) -> np.ndarray:
-    """From `[pieces, width]` to `[words, width]`."""
+def pool(states: np.ndarray, pieces: Pieces) -> np.ndarray:
+    """From `[pieces, width]` to `[words, width]`: a word is the mean of its pieces."""
     starts, per_word = pieces.word_starts, pieces.per_word
     pooled = states[starts]
-    if pooling == "mean":
-        for word in np.flatnonzero(per_word > 1):  # Few words, and faster than np.add.reduceat.
-            pooled[word] = states[starts[word] : starts[word] + per_word[word]].mean(0)
+    for word in np.flatnonzero(per_word > 1):  # Few words, and faster than np.add.reduceat.
+        pooled[word] = states[starts[word] : starts[word] + per_word[word]].mean(0)
     return pooled
 
 

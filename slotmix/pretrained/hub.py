@@ -38,7 +38,7 @@ class Checkpoint:
             )
 
     def __hash__(self) -> int:
-        return hash((self.name, self.fingerprint))
+        return hash((self.name, self.cache_key))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Checkpoint) and hash(self) == hash(other)
@@ -77,6 +77,14 @@ class Checkpoint:
             if name.endswith((".weight", ".bias")) and not name.endswith(".attn.bias"):
                 digest.update(weight[:1].tobytes())
         return digest.hexdigest()[:16]
+
+    @functools.cached_property
+    def cache_key(self) -> str:
+        """All that the model's output depends on. In a folder, the tokeniser may be replaced."""
+        if not self._folder:
+            return self.fingerprint
+        tokenizer = hashlib.sha256(self._path("tokenizer.json").read_bytes())
+        return self.fingerprint + tokenizer.hexdigest()[:16]
 
     @functools.cached_property
     def _weights(self) -> dict[str, np.ndarray]:

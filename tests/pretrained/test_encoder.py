@@ -15,10 +15,10 @@ def pieces_of(word):
     return [tiny.VOCABULARY.index(piece) for piece in spelled]
 
 
-def expected(weights, words, layer, pool, first_position=0):
+def expected(weights, words, layer, first_position=0):
     ids = [pieces_of(word) for word in words]
     states = iter(tiny.bert(weights, [2, *sum(ids, []), 3], first_position)[layer][1:])
-    return [pool([next(states) for _ in word]) for word in ids]
+    return [np.mean([next(states) for _ in word], 0) for word in ids]
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +39,9 @@ def model(tmp_path_factory):
 def test_packed_sentences_match_a_numpy_bert_run_on_each_alone(tmp_path, layout, first_position):
     weights = tiny.write_bert(tmp_path, **layout)
     encoder = pretrained.load_encoder(tmp_path)
-    for pooling, pool in {"mean": lambda x: np.mean(x, 0), "first": lambda x: x[0]}.items():
-        for layer, found in zip((2, 0, 3), encoder.encode(SENTENCES, (2, 0, -1), pooling)):
-            rows = [expected(weights, words, layer, pool, first_position) for words in SENTENCES]
-            np.testing.assert_allclose(found, sum(rows, []), atol=1e-4)
+    for layer, found in zip((2, 0, 3), encoder.encode(SENTENCES, (2, 0, -1))):
+        rows = [expected(weights, words, layer, first_position) for words in SENTENCES]
+        np.testing.assert_allclose(found, sum(rows, []), atol=1e-4)
 
 
 def test_a_long_sentence_is_windowed_and_every_word_has_context(model):
@@ -50,7 +49,7 @@ def test_a_long_sentence_is_windowed_and_every_word_has_context(model):
     words = list(np.random.default_rng(0).choice(tiny.WORDS, 200))
     (found,) = encoder.encode([words])
     size = tiny.POSITIONS - 2
-    windows = [expected(weights, words[a : a + size], 3, np.ravel) for a in range(201 - size)]
+    windows = [expected(weights, words[a : a + size], 3) for a in range(201 - size)]
     for word, vector in enumerate(found):
         starts = range(max(word - size + 1, 0), min(word + 1, len(windows)))
         (start,) = [a for a in starts if np.allclose(vector, windows[a][word - a], atol=1e-4)]

@@ -169,6 +169,14 @@ def test_a_run_stopped_anywhere_resumes_without_asking_again(
     ]
 
 
+def test_saved_labels_are_never_laid_on_another_pool(pool, settings, tmp_path):
+    settings = settings.replace(steps=1, rounds=0)
+    tagging.learn(pool, oracle(pool, []), settings, run=Run(tmp_path))
+    for text, seed in (pool[1:], 0), (pool, 1):
+        with pytest.raises(InputError, match="bought from another pool"):
+            tagging.learn(text, oracle(pool, []), settings.replace(seed=seed), run=Run(tmp_path))
+
+
 def test_later_rounds_do_not_compile_the_step_again(pool, settings, simulated):
     compiled = loop._apply._cache_size()
     tagging.simulate(pool, settings.replace(initial=1, steps=7, seed=3))

@@ -81,3 +81,12 @@ def test_the_default_encoder_suits_the_text():
     assert chosen("Ik wil een tafel in het centrum, maar die is al weg") == MULTILINGUAL
     assert chosen("Saya mau pesan meja untuk dua orang") == MULTILINGUAL
     assert chosen("我想吃泰式料理", encoder="mine") == "mine"
+
+
+def test_a_replaced_tokeniser_is_not_served_the_old_states(settings, tmp_path):
+    tiny.write_bert(tmp_path)
+    settings, file = settings.replace(encoder=str(tmp_path)), tmp_path / "tokenizer.json"
+    before = states.Reader(settings)([["Oslo"], ["Rome"]]).values
+    file.write_text(file.read_text().replace('"Oslo"', '"Bergen"'))
+    after = states.Reader(settings)([["Oslo"], ["Rome"]]).values
+    assert (before[0] != after[0]).any() and np.allclose(before[1], after[1], atol=4e-3)

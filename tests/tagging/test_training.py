@@ -10,11 +10,12 @@ from mixseq.tagging import learning, training
 from mixseq.tagging.examples import Examples, lay_out
 from mixseq.tagging.generation import Generator
 from mixseq.tagging.states import Reader
-from slotmix import pretrained, span_scores
+from slotmix import formats, pretrained, span_scores
 from slotmix.errors import InputError
 from slotmix.pretrained import layers
 from slotmix.run import Run
 from slotmix.sentence import Sentence
+from slotmix.spans import Span
 
 from ..pretrained import tiny
 
@@ -126,6 +127,25 @@ def test_a_long_sentence_is_learned_to_its_end(settings):
     assert tagging.train([sentence], settings, test=[sentence]).summary["f1"] == 100
 
 
+def test_a_document_is_learned_and_tagged_as_its_sentences(pool, settings, trained):
+    text, spans, words = "\n".join(s.text for s in pool), [], 0
+    for sentence in pool:
+        spans += [Span(a + words, b + words, label) for a, b, label in sentence.spans]
+        words += len(sentence)
+    document = Sentence.from_text(text, spans=tuple(spans))
+    parts = formats.split_document(document)
+    assert len(document) > 400 and len(parts) >= len(pool)
+    whole, apart = (tagging.train(given, settings).tagger for given in ([document], parts))
+    np.testing.assert_equal(whole.variables, apart.variables)
+
+    # A span across every line end must not keep the lines together.
+    covered = document.with_spans([Span(0, len(document), "city")])
+    [found] = trained.predict([covered])
+    assert found.text == text and found.spans == trained.predict([text])[0].spans
+    unlabelled = formats.split_document(document.with_spans(None))
+    np.testing.assert_allclose(beliefs(whole, [covered]), beliefs(whole, unlabelled), atol=1e-4)
+
+
 def test_a_saved_result_loads_and_shows_itself(trained, held_out, tmp_path):
     trained.save(tmp_path)
     loaded = tagging.Result.load(tmp_path)
@@ -188,6 +208,14 @@ def test_the_time_limit_stops_a_long_encoding_and_leaves_a_tagger(
     assert not stopped.summary["finished"] and "late" not in stopped.tagger.labels
     assert span_scores.score(held_out, stopped.predict(held_out))["f1"] > 90
     assert not (tmp_path / "checkpoints").exists()
+
+
+def test_the_time_limit_never_puts_a_stopgap_in_place_of_a_trained_tagger(pool, settings, tmp_path):
+    labelled = [*pool * 7, Sentence.from_tokens(["last"], ["B-late"])]
+    finished = tagging.train(labelled, settings, run=Run(tmp_path))
+    again = tagging.train(labelled, settings, run=Run(tmp_path, max_minutes=1e-9))
+    assert again.summary["finished"]
+    np.testing.assert_equal(again.tagger.variables, finished.tagger.variables)
 
 
 def test_nothing_to_learn_is_refused(pool, settings):
