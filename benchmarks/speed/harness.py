@@ -86,7 +86,8 @@ class Bench:
 def run(*argv: Any, status: int = 0) -> Figures:
     """The seconds and peak memory of a process, with the numbers of its last line if it is JSON."""
     environment = os.environ | {"PYTHONPATH": str(HERE / "workers"), "SLOTMIX_CACHE": "cache"}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    for name in "PYTHONDONTWRITEBYTECODE", "JAX_COMPILATION_CACHE_DIR", "JAX_NUM_CPU_DEVICES":
+        environment.pop(name, None)
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(map(str, argv), stdout=output, stderr=errors, env=environment)

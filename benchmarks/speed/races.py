@@ -14,7 +14,7 @@ from inputs import MULTI30K
 BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
 GLOVE_COST, F1, EPOCHS = 0.0278, 84.7, 10
 # The weights in matrix products. A token costs 2 operations for each, and 6 in training.
-TINY_WEIGHTS, BERT_WEIGHTS, GPT2_WEIGHTS = 2.33e6, 85e6, 124e6
+TINY_LAYERS, TINY_WIDTH, BERT_WEIGHTS, GPT2_WEIGHTS = 1.31e6, 128, 85e6, 124e6
 
 
 class Race(NamedTuple):
@@ -23,7 +23,7 @@ class Race(NamedTuple):
     Attributes:
       figure: what is compared: a number of seconds, or `rate`.
       shown: a figure that tells whether the two sides did the same work.
-      operations: of floating point, for each unit of a rate.
+      operations: of floating point, for each unit of a rate, unless a side's figures say.
     """
 
     title: str
@@ -62,12 +62,14 @@ def training(bench: Bench) -> Figures:
     rows = list(map(json.loads, Path("run/metrics.jsonl").read_text().splitlines()))
     first, last = rows[min(3, len(rows) - 3)], rows[-2]  # The last update is short.
     tokens = figures["target_tokens"] * (last["step"] - first["step"]) / figures["steps"]
+    outputs = bench.call("checks.outputs", "run")["outputs"]
+    figures["operations"] = 6 * (TINY_LAYERS + TINY_WIDTH * outputs)
     return figures | {"rate": tokens / (last["seconds"] - first["seconds"])}
 
 
 def sockeye_training(bench: Bench) -> Figures:
     pairs = inputs.pairs(bench, bench.sized(29_000, 200))
-    return bench.call("with_sockeye.train", *pairs, bench.sized(12))
+    return bench.call("with_sockeye.train", *pairs, bench.sized(24))
 
 
 def translating(bench: Bench) -> Figures:
@@ -190,7 +192,7 @@ def races(whole: bool) -> dict[str, list[Race]]:
                 *(Case("training", training), peer("Sockeye, training", sockeye_training)),
                 target="2 to 3",
                 figure="rate",
-                operations=6 * TINY_WEIGHTS,
+                operations=6 * (TINY_LAYERS + TINY_WIDTH * 8000),
             )
         ],
         "translating": [

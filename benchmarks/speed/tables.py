@@ -18,7 +18,7 @@ def markdown(rows: Rows) -> str:
     return "\n".join(lines) if body else "Not run."
 
 
-def of_races(races: Iterable[Race], results: Results, matmul_rate: float) -> Rows:
+def of_races(races: Iterable[Race], results: Results, matmul: float) -> Rows:
     yield "Job", "slotmix", "Peer", "Its figure", "Ratio", "Target", "Peak GB", "Runs", "Notes"
     for race in races:
         sides = ours, theirs = results.medians(race.ours), results.medians(race.theirs)
@@ -30,8 +30,11 @@ def of_races(races: Iterable[Race], results: Results, matmul_rate: float) -> Row
         if race.shown:
             notes.append(f"{race.shown} {_each(sides, race.shown, _SHOWN[race.shown])}")
         if race.operations:
-            share = race.operations / matmul_rate
-            notes.append(f"{_each(sides, 'rate', '{:.0%}', share)} of the matmul rate")
+            shares = [
+                _each([side], "rate", "{:.0%}", side.get("operations", race.operations) / matmul)
+                for side in sides
+            ]
+            notes.append(f"{' / '.join(shares)} of the matmul rate")
         figures = [
             _each([side], race.figure, "{:,.0f}" if is_rate else "{:.1f} s") for side in sides
         ]

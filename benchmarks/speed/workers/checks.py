@@ -50,3 +50,10 @@ def pieces(model: str, path: str) -> dict[str, int]:
         Path(path).read_text().splitlines()
     )
     return {"tokens": sum(map(len, encoded))}
+
+
+def outputs(model: str) -> dict[str, int]:
+    """How many pieces a translator's softmax covers."""
+    from mixseq import translation
+
+    return {"outputs": int(translation.Translator.load(model).vocabulary.outputs)}

@@ -16,8 +16,8 @@ def read_conll(path: str) -> tuple[list[list[str]], list[list[str]]]:
 
 
 def steady(work: Callable[[Sequence[Any]], object], items: Sequence[Any]) -> float:
-    """The seconds that `work` takes on the items, after a warm-up on an eighth, of all lengths."""
-    work(sorted(items, key=len)[::-8])
+    """The seconds that `work` takes on the items, the second time: the first meets every shape."""
+    work(items)
     start = time.perf_counter()
     work(items)
     return time.perf_counter() - start
