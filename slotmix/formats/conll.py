@@ -206,7 +206,8 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     if reading.text_column:
         token = chosen("text_column")
     elif token is None:
-        token = next((i for i in free if i not in tagged), 0)
+        untagged = [i for i in free if i not in tagged] or [0]
+        token = next((i for i in untagged if columns and not _are_ids(columns[i])), untagged[0])
     sentence = None if sentence == token else sentence
     others = [i for i in free if i != token]
     candidates = [i for i in others if i in tagged]
@@ -227,6 +228,12 @@ def _counts_up(cells: Sequence[str]) -> bool:
     numbers = [int(cell) for cell in cells if cell.isascii() and cell.isdigit() and len(cell) < 10]
     steps = [b in (0, 1, a + 1) for a, b in zip([0, *numbers], numbers)]
     return sum(steps) > 0.7 * len(cells)
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    """Of documents, sentences or tokens: they repeat, or count up, as words do not."""
+    repeats = sum(a == b for a, b in itertools.pairwise(cells))
+    return len(cells) > 4 and (2 * repeats > len(cells) or _counts_up(cells))
 
 
 def _is_comment(line: str, layout: _Layout, within: bool) -> bool:

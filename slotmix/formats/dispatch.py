@@ -229,6 +229,9 @@ def _by_extension(path: PathLike) -> str:
 def _by_contents(source: Source, pairs: bool = False, named_column: bool = False) -> str:
     """The extension's format, unless the extension says little and the first lines say more."""
     name = _by_extension(source.name)
+    titled = any(token_rows.is_header(line[:1000].split("\t")) for line in source.head[1:20])
+    if titled and name in ("text", "conll", "tsv"):
+        return "tsv"
     if (name == "text" or (name == "tsv" and not pairs)) and conll.recognises(source.head):
         return "conll"
     if name in ("text", "conll") and not pairs and token_rows.recognises(source.head):

@@ -93,7 +93,9 @@ def _annotated(sentence: Sentence, annotation: dict[str, Any]) -> Sentence:
     origin = sentence.origin
     results = _objects(annotation.get("result"), origin)
     values = _objects([result["value"] for result in results if "value" in result], origin)
-    regions = [value for value in values if "start" in value and "labels" in value]
+    placed = [value for value in values if "start" in value]
+    # Regions of another kind, such as a taxonomy's, are refused rather than read as all O.
+    regions = [value for value in placed if "labels" in value] or placed
     labelled = offsets.with_marks(sentence, records.marks(regions, sentence.text, origin))
     choices = [value["choices"] for value in values if "choices" in value]
     if len(choices) == 1 and isinstance(choices[0], list) and len(choices[0]) == 1:

@@ -41,6 +41,8 @@ def parse(
         meta[SKIPPED] = True
     text = _text(record[text_key], text_key, origin) if text_key else None
     tokens = _tokens(record[token_key], token_key, origin) if token_key else None
+    if tokens and not tag_key and columns.key(token_key) not in _TOKENS and _are_phrases(tokens):
+        raise InputError(f"{origin}: `{token_key}` holds several texts; give a record for each")
     if tag_key and accepted:
         cells = tag_cells(record[tag_key])
         sentence = build_tagged(text, tokens, cells, labels, spellings, meta, origin)
@@ -214,13 +216,17 @@ def _as_record(value: Any, origin: str, reading: Reading) -> Record:
     if isinstance(value, list) and all(isinstance(token, str) for token in value):
         if reading.text_column and reading.text_column.isdigit():
             return {f"column_{number}": cell for number, cell in enumerate(value, 1)}
-        if 0 < len(value) <= 2 * sum(token.strip().count(" ") for token in value):
+        if _are_phrases(value):
             raise InputError(
                 f"{origin}: {value!r:.60} does not look like a sentence's tokens; give "
                 "--text_column=NUMBER if one of these is the text"
             )
         return {"tokens": value}
     raise InputError(f"{origin}: expected an object with a text, not {value!r:.60}")
+
+
+def _are_phrases(tokens: list[str]) -> bool:
+    return 0 < len(tokens) <= 2 * sum(token.strip().count(" ") for token in tokens)
 
 
 def _text_keys(record: Record, origin: str, reading: Reading) -> tuple[str, str]:

@@ -38,6 +38,8 @@ class Spellings(dict[str, str]):
 
     def __missing__(self, written: str) -> str:
         tag = unicodedata.normalize("NFC", self._names.get(written, written).strip())
+        if re.search(r"\|[BI]-", tag):
+            raise InputError(f"the tag {tag!r:.60} is of spans that overlap; keep one")
         if tag in ("O", "o"):
             tag = "O"
         elif prefixed := _PREFIXED.fullmatch(tag):

@@ -36,14 +36,15 @@ def named_columns(names: list[str], cells: Sequence[Sequence[str]]) -> tuple[int
     """The columns of the token and of the sentence. Numbers in rising runs show the second too."""
     token, sentence = columns.named(names, _TOKEN), columns.named(names, _SENTENCE)
     if sentence is None and len(cells) > 2:
-        sentence = next((i for i in (0, 1) if i != token and _rises_in_runs(cells[i])), None)
+        first = (0, 1) if "".join(cells[0]).isdigit() else ()  # The rows' own numbers may lead.
+        sentence = next((i for i in first if i != token and _rises_in_runs(cells[i])), None)
     return token, sentence
 
 
 def _rises_in_runs(cells: Sequence[str]) -> bool:
-    if not all(re.fullmatch(r"[0-9]{1,12}(\.0)?", cell) for cell in cells):
+    if not all(re.fullmatch("[0-9]{1,12}", cell) for cell in cells):
         return False
-    numbers = list(map(float, cells))
+    numbers = list(map(int, cells))
     return numbers == sorted(numbers) and 1 < len(set(numbers)) <= len(numbers) / 2
 
 
@@ -91,6 +92,8 @@ def _sentences(name: str, rows: Iterable[Row], at: Layout) -> Iterator[list[Row]
     held: list[Row] = []
     current, size = "", 0
     for number, cells in itertools.chain(rows, [(0, [])]):
+        if cells and cells[at.token] + cells[at.tag] in ("", "-DOCSTART-", "-DOCSTART-O"):
+            cells = []
         named = cells[at.sentence].strip() if cells and at.sentence is not None else ""
         if held and (not cells or named not in ("", current)):
             yield held

@@ -358,3 +358,16 @@ def test_doccanos_intent_and_slot_export_counts_utf16_but_spacy_does_not(save, v
     for cats, start in (["go"], 6), ({"go": 1.0}, 5):
         record = {"text": "😀 to Oslo now", "cats": cats, "entities": [[start, start + 4, "city"]]}
         assert values(read_sentences(save("a.jsonl", [record]))[0]) == [("Oslo", "city")]
+
+
+def test_a_region_of_another_kind_does_not_make_a_task_all_o(save):
+    value = {"start": 3, "end": 7, "text": "Oslo", "taxonomy": [["place", "city"]]}
+    task = {"data": {"text": "to Oslo"}, "annotations": [{"result": [{"value": value}]}]}
+    with pytest.raises(InputError, match="is not a span with a start, end and label"):
+        read_sentences(save("a.json", [task]))
+
+
+def test_the_examples_of_an_intent_are_not_joined_into_one(save):
+    records = [{"intent": name, "examples": ["hi you", "see you"]} for name in "ab"]
+    with pytest.raises(InputError, match="a.jsonl:1: `examples` holds several texts"):
+        read_sentences(save("a.jsonl", records))

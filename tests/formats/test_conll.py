@@ -45,6 +45,7 @@ def test_odd_tokens_shift_no_label(save, token, gap):
         "# id 7\tdomain=en\na _ _ B-x\nb _ _ O\n\n# id 8\tdomain=en\nc _ _ B-y\n",
         "# id 7\tdomain=en\na\tB-x\nb\tO\n\n# id 8\tdomain=en\nc\tB-y\n",
         "#\tpaper\t[2005]\n1\ta\tB-x\tO\n2\tb\tO\tO\n\n#\tweb\t[2006]\n1\tc\tB-y\tO\n",
+        "My labels\n\nWord\tTag\n-DOCSTART-\tO\na\tB-x\nb\tO\n\nc\tB-y\n",
         "1\ta\tB-x\n2\tb\tO\n1\tc\tB-y\n",
         "Sentence #\tWord\tPOS\tTag\nSentence: 1\ta\tN\tB-x\n\tb\tN\tO\nSentence: 2\tc\tN\tB-y\n",
         "sentence_id\tword\ttag\n1\ta\tB-x\n1\tb\tO\n2\tc\tB-y\n",
@@ -82,6 +83,18 @@ def test_numbers_of_sentences_are_not_tokens(save, name, gap):
     assert [s.text for s in read_sentences(save(name, text))] == ["to Oslo now", "hi you"]
 
 
+@pytest.mark.parametrize(
+    "row", ["doc {word} O", "{s} {i} {word} O", "doc 0 {i} {word} O", "{word} {s} O"]
+)
+def test_ids_beside_the_tokens_are_passed_over(save, row):
+    texts = ["to Oslo now", "hi there you"]
+    lines = [
+        "".join(row.format(s=s, i=i, word=w) + "\n" for i, w in enumerate(text.split()))
+        for s, text in enumerate(texts)
+    ]
+    assert [s.text for s in read_sentences(save("a.conll", "\n".join(lines)))] == texts
+
+
 def test_conllu_is_unlabelled_and_contractions_are_not_doubled(save):
     cells = ["1\tVamos", "2-3\tal", "2\ta", "3\tel", "4\tmar"]
     [sentence] = read_sentences(save("a.conllu", "".join(c + "\t_" * 8 + "\n" for c in cells)))
@@ -111,6 +124,7 @@ def test_ignored_labels_are_not_checked(save, tags):
         ("a\tO\nb\tO\nc\tO\tO\n", "a.conll:3: the row has 3 columns"),
         ("a NN B-NP O\nb NN B-NP B-x\nc NN B-NP oops\n", "a.conll:3: unknown tag 'oops'"),
         ("a NN B-NP O\nb NN B-NP\nc NN B-NP O\n", "a.conll:2: the row has 3 columns"),
+        ("a\tO\nb\tB-x|B-y\n", "a.conll:2: .* overlap"),
         ("a\t0\nb\t1\n", "--tag_names"),
     ],
 )

@@ -227,6 +227,7 @@ def test_rows_above_a_doubtful_header_are_not_lost_in_silence(save, caplog):
         ("a.csv", 'sentence,word,tag\n1,to,O\n1,Oslo,B-city\n2,",",O\n'),
         ("a.csv", 'text,label\nto,O\nOslo,B-city\n,\n",",O\n'),
         ("a.csv", 'word,tag\nto,O\nOslo,city\n,\n",",O\n'),
+        ("a.csv", ',word,tag\n0,to,O\n1,Oslo,B-city\n2,,\n3,",",O\n'),
         ("a.conll", "to;O\nOslo;B-city\n;\n,;O\n"),
     ],
 )
