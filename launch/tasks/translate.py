@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import sys
 from typing import Any
 
 from mixseq import translation
@@ -10,7 +9,7 @@ from mixseq.translation import records
 from mixseq.translation.pairs import Checked, running_text
 from mixseq.translation.settings import Augmenting, Scoring, Search, Training
 from slotmix import corpora, formats
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import cores, jobs
@@ -103,12 +102,10 @@ def predict(
 def evaluate(job: jobs.Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
     """Gives BLEU and chrF, and with --against a paired bootstrap test."""
     gold = [record.text for record in records.read(job.gold, reading, side=1)]
-    predicted, *against = (
-        records.read_system(path, job.gold, gold, reading.encoding)
-        for path in filter(None, (job.predicted, job.against))
-    )
+    predicted = records.read_system(job.predicted, job.gold, gold, reading.encoding)
+    against = job.against and records.read_system(job.against, job.gold, gold, reading.encoding)
     references = [text for text in gold if text.strip()]
-    return translation.evaluate(references, predicted, *against, scoring=scoring)
+    return translation.evaluate(references, predicted, against or None, scoring)
 
 
 def augment(
@@ -118,10 +115,9 @@ def augment(
     mixed = translation.augment(_read(streams, "input", reading), settings)
     written = formats.write_pairs(streams.output, mixed, streams.output_target, writing)
     if ambiguous := mixed.counts["ambiguous"]:
-        print(
-            f"note: {ambiguous} pairs hold {settings.separator} as text, which a trainer cannot "
-            "tell from a join; choose another --separator",
-            file=sys.stderr,
+        note(
+            f"{ambiguous} pairs hold {settings.separator} as text, which a trainer cannot "
+            "tell from a join; choose another --separator"
         )
     return {**mixed.counts, "respaced": written.respaced}
 

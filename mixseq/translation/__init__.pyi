@@ -1,7 +1,6 @@
 from .augmenting import augment as augment
 from .joining import join as join
 from .result import Result as Result
-from .result import load as load
 from .samplers import Pool as Pool
 from .scores import evaluate as evaluate
 from .settings import Augmenting as Augmenting

@@ -79,8 +79,8 @@ def inverse_sqrt(step: int, warmup: int, progress: float) -> float:
     return min(step / warmup, (warmup / step) ** 0.5)
 
 
-SCHEDULES: dict[Any, Callable[[int, int, float], float]] = {
+SCHEDULES: dict[str, Callable[[int, int, float], float]] = {
     "linear": linear,
     "inverse_sqrt": inverse_sqrt,
 }
-OPTIMIZERS: dict[Any, Optimizer] = {"muon": muon, "adamw": adamw}
+OPTIMIZERS: dict[str, Optimizer] = {"muon": muon, "adamw": adamw}

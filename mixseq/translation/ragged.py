@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from slotmix import batching
+
 PAD, BLANK, END, SEP = range(4)  # BLANK is SentencePiece's <unk>, which byte fallback leaves free.
 
 
@@ -31,7 +33,7 @@ class Ragged:
 
     @functools.cached_property
     def starts(self) -> np.ndarray:
-        return np.cumsum(self.lengths) - self.lengths
+        return batching.starts_of(self.lengths)
 
     @functools.cached_property
     def owners(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from slotmix.run import Row
 
 
 @dataclasses.dataclass(frozen=True)
-class Result:
+class Result(report.Reported):
     """A translator with the record of its training.
 
     Attributes:
@@ -33,11 +33,25 @@ class Result:
         self.translator.save(folder)
         for split, lines in self.translations.items():
             formats.write_lines(Path(folder, f"{split}.translated.txt"), lines)
-        storage.write_text(Path(folder, "report.html"), self.page())
-        storage.write_json(Path(folder, "result.json"), self.summary | {"history": self.history})
+        self.write_report(folder, self.summary | {"history": self.history})
 
-    def page(self) -> str:
-        """The report, as one self-contained page."""
+    @classmethod
+    def load(cls, folder: storage.PathLike) -> Self:
+        """The inverse of `save`. `Translator.load` needs only the model's file."""
+        translator = Translator.load(folder)
+        try:
+            summary = json.loads(Path(folder, "result.json").read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{folder}: result.json is missing or damaged ({error})") from error
+        # A run that was resumed without `--test` leaves the translations of an earlier model.
+        splits = (split for split in ("dev", "test") if f"{split}_bleu" in summary)
+        paths = {split: Path(folder, f"{split}.translated.txt") for split in splits}
+        translations = {
+            name: formats.read_lines(path) for name, path in paths.items() if path.exists()
+        }
+        return cls(translator, summary, summary.pop("history"), translations)
+
+    def html(self) -> str:
         summary = self.summary
         splits = [split for split in ("dev", "test") if f"{split}_bleu" in summary]
         charts = [report.curves({"train": self.history}, "step", "loss", "Training loss")]
@@ -52,23 +66,6 @@ class Result:
             charts=charts,
             attention_map=summary["attention"] and _attention_map(summary["attention"]),
         )
-
-    def _repr_html_(self) -> str:
-        return report.framed(self.page())
-
-
-def load(folder: storage.PathLike) -> Result:
-    """The inverse of `Result.save`. `Translator.load` needs only the model's file."""
-    translator = Translator.load(folder)
-    try:
-        summary = json.loads(Path(folder, "result.json").read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder}: result.json is missing or damaged ({error})") from error
-    # A run that was resumed without `--test` leaves the translations of an earlier model.
-    splits = (split for split in ("dev", "test") if f"{split}_bleu" in summary)
-    paths = {split: Path(folder, f"{split}.translated.txt") for split in splits}
-    translations = {name: formats.read_lines(path) for name, path in paths.items() if path.exists()}
-    return Result(translator, summary, summary.pop("history"), translations)
 
 
 def _length_chart(bands: list[dict[str, Any]], split: str) -> report.Chart:

@@ -8,14 +8,15 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from mixseq.translation.ragged import Ragged
 from mixseq.translation.settings import Mixing
+from slotmix import batching
 from slotmix.errors import InputError
+from slotmix.settings import pick
 
 _TRIES = 20
 
@@ -72,7 +73,7 @@ def similar(rng: Generator, pool: Pool, previous: np.ndarray) -> np.ndarray:
     """A hard negative: another pair that shares a source token, drawn with weight 1 / frequency."""
     tokens, owners = pool.postings
     counts = np.bincount(tokens)
-    firsts, sharers = (np.cumsum(counts) - counts)[tokens], counts[tokens]
+    firsts, sharers = batching.starts_of(counts)[tokens], counts[tokens]
     # The least of exponential draws, each divided by its weight, is a sample by weight.
     draws = np.where(sharers > 1, rng.exponential(sharers), np.inf)
     least = np.full(len(pool), np.inf)
@@ -84,7 +85,7 @@ def similar(rng: Generator, pool: Pool, previous: np.ndarray) -> np.ndarray:
     return following[previous]
 
 
-SAMPLERS: dict[Any, Sampler] = {f.__name__: f for f in (random, context, length, similar)}
+SAMPLERS: dict[str, Sampler] = {f.__name__: f for f in (random, context, length, similar)}
 
 
 def continuations(documents: Iterable[str | None]) -> np.ndarray:
@@ -98,8 +99,7 @@ def draw_joined(rng: Generator, pool: Pool, mixing: Mixing, count: int, limit: i
 
     Every pair leads equally often. A group that does not fit is drawn again, never cut.
     """
-    sampler = SAMPLERS.get(mixing.mix) or mixing.mix
-    assert callable(sampler)
+    sampler = pick(SAMPLERS, mixing.mix)
     groups = np.empty((0, mixing.parts), np.int64)
     for _ in range(_TRIES):
         # Later tries draw a whole pool's worth too, in case few groups fit.

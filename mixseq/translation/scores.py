@@ -11,10 +11,11 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from mixseq.translation.settings import Scoring
+from slotmix import tokenizing
 from slotmix.errors import InputError
 
 _HAN = regex.compile(r"\p{Han}")
-_OTHER_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_OTHER_UNSPACED = regex.compile(rf"(?!\p{{Han}}){tokenizing.UNSPACED}")
 
 
 def evaluate(
@@ -48,7 +49,7 @@ def evaluate(
         result[name] = metric.corpus_score(translations, [references]).score
         result[f"{name}_signature"] = f"{metric.get_signature()}{mark}"
     if against is not None:
-        systems = [("against", _composed(against)), ("predicted", translations)]
+        systems: Any = [("against", _composed(against)), ("predicted", translations)]
         signatures, table = PairedTest(systems, metrics, [references], "bs", 1000)()
         result["against"] = other = {}
         for name, column in zip(metrics, signatures):

@@ -1,6 +1,7 @@
 """The settings of augmenting, training, searching and scoring. Nothing here imports JAX."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 from slotmix.errors import InputError
@@ -27,7 +28,7 @@ def _chance(help: str) -> float:
 class Mixing(Settings):
     """Which pairs are joined, and what noise their sources get."""
 
-    mix: str = setting(
+    mix: str | Callable = setting(
         "random",
         "What follows a pair: nothing, any pair, the next of its document, one of like length, "
         "or one that shares a rare word.",
@@ -132,7 +133,7 @@ class Training(Scoring, Search, Mixing):
         at_least=1,
         may_change=True,
     )
-    optimizer: str = setting(
+    optimizer: str | Callable = setting(
         "muon",
         "Muon orthogonalises the update of each layer's matrices.",
         choices=("muon", "adamw"),
@@ -141,7 +142,7 @@ class Training(Scoring, Search, Mixing):
     warmup: int = setting(
         300, "Updates to reach that rate; at most a fifth of the run.", at_least=0
     )
-    schedule: str = setting(
+    schedule: str | Callable = setting(
         "linear",
         "How the rate then falls: to zero at --max_tokens, or with the root of the step.",
         choices=("linear", "inverse_sqrt"),

@@ -30,6 +30,7 @@ from slotmix import devices, loop, trees
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Pair, Sentence
+from slotmix.settings import pick
 
 STAGE = "translate"
 _SAMPLES = 12
@@ -126,8 +127,8 @@ def _fit(
     settings: Training,
     run: Run,
 ) -> State:
-    schedule: Any = optimizers.SCHEDULES.get(settings.schedule, settings.schedule)
-    optimizer: Any = optimizers.OPTIMIZERS.get(settings.optimizer, settings.optimizer)
+    schedule = pick(optimizers.SCHEDULES, settings.schedule)
+    optimizer = pick(optimizers.OPTIMIZERS, settings.optimizer)
     warmup = max(min(settings.warmup, stream.usual_steps // 5), 1)
 
     def batches(start: int) -> Iterator[tuple[Batch, np.float32]]:

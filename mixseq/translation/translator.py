@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -18,7 +18,7 @@ from mixseq.translation.ragged import END, PAD, SEP
 from mixseq.translation.settings import Search, Shape
 from mixseq.translation.transformer import Params, Transformer
 from mixseq.translation.vocabulary import Vocabulary
-from slotmix import devices, storage
+from slotmix import devices, storage, trees
 from slotmix.errors import InputError
 
 _NARROWEST = 32
@@ -104,7 +104,7 @@ class Translator:
         return [self._merge([next(results) for _ in parts]) for parts in parted]
 
     def save(self, folder: storage.PathLike) -> None:
-        arrays = traverse_util.flatten_dict({"params": self.params}, sep="/")
+        arrays = trees.flatten({"params": self.params})
         arrays["vocabulary"] = np.frombuffer(self.vocabulary.serialized, np.uint8)
         arrays["written"] = self.vocabulary.written
         search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
@@ -182,8 +182,11 @@ def _beam_search(
 ) -> search_lib.Beams:
     """Each of this host's devices searches its own rows, for as long as they need."""
 
-    def on_device(params: Params, own: list[jax.Array], penalty: jax.Array) -> search_lib.Beams:
-        beams = search_lib.beam_search(params, *own, penalty, model=model, beam=beam)
+    def on_device(params: Params, own: list[jax.Array], penalty: Any) -> search_lib.Beams:
+        source, prefix, limit = own
+        beams: Any = search_lib.beam_search(
+            params, source, prefix, limit, penalty, model=model, beam=beam
+        )
         return beams._replace(past=None)
 
     whole, split = PartitionSpec(), PartitionSpec(devices.AXIS)

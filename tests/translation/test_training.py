@@ -31,16 +31,16 @@ def test_attention_stays_in_its_own_sentence(trained):
 
 def test_a_saved_result_is_the_same_after_a_move(trained, counting, tmp_path):
     trained.save(tmp_path / "here")
-    loaded = translation.load((tmp_path / "here").rename(tmp_path / "there"))
+    loaded = translation.Result.load((tmp_path / "here").rename(tmp_path / "there"))
     assert loaded.summary == json.loads(json.dumps(trained.summary))
-    assert loaded.page() == trained.page() and loaded.translations == trained.translations
+    assert loaded.html() == trained.html() and loaded.translations == trained.translations
     sources = [pair.source for pair in counting[380:]]
     assert loaded.translator.translate(sources) == trained.translations["test"]
 
 
 def test_the_report_keeps_text_as_text(trained):
     samples = [dict.fromkeys(["source", "reference", "translation"], "<script>alert(1)</script>")]
-    page = dataclasses.replace(trained, summary=trained.summary | {"samples": samples}).page()
+    page = dataclasses.replace(trained, summary=trained.summary | {"samples": samples}).html()
     assert "<script>" not in page and "&lt;script&gt;" in page and page.count("<svg") == 4
 
 
