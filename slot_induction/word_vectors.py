@@ -1,8 +1,10 @@
 """GloVe as a job of its own: from lines of text to vectors in Stanford's formats."""
 
+import array
 import collections
 import dataclasses
 import functools
+import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -17,7 +19,7 @@ from slotmix.errors import InputError
 from slotmix.run import Row, Run
 from slotmix.sentence import Utterance, as_sentences
 
-MAX_WORDS = 2_000_000
+MAX_WORDS = 1_000_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +94,7 @@ def train_glove(
     run = run or Run()
     if isinstance(lines, str):
         raise InputError("expected a list of lines, not one string: put it in a list")
-    words, counts, ids, line_numbers = _number([_words(line, settings) for line in lines], settings)
+    words, counts, ids, line_numbers = _number((_words(line, settings) for line in lines), settings)
     together = cooccurrence.count(ids, line_numbers, len(words), settings.window)
     if len(words) < 2 or not together.nnz:
         raise InputError(
@@ -120,18 +122,22 @@ def _words(line: Utterance, settings: GloveSettings) -> Sequence[str]:
 
 
 def _number(
-    lines: list[Sequence[str]], settings: GloveSettings
+    lines: Iterable[Sequence[str]], settings: GloveSettings
 ) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
     """The vocabulary with its counts, and the ids and lines of the tokens that are in it."""
-    tokens = [word for line in lines for word in line]
-    counts = collections.Counter(tokens)
-    words = [word for word, count in counts.items() if count >= settings.min_count]
-    if len(words) > MAX_WORDS:
-        raise InputError(
-            f"{len(words):,} words, past the limit of {MAX_WORDS:,}; raise --min_count"
-        )
-    words.sort(key=lambda w: (-counts[w], w))
-    numbers = dict.fromkeys(counts, -1) | {word: i for i, word in enumerate(words)}
-    ids = np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
-    line_numbers = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
-    return words, np.array([counts[word] for word in words]), ids[ids >= 0], line_numbers[ids >= 0]
+    met = collections.defaultdict[str, int](itertools.count().__next__)
+    tokens, lengths = array.array("i"), []  # As strings, they would take fifteen times the room.
+    for line in lines:
+        tokens.extend(map(met.__getitem__, line))
+        lengths.append(len(line))
+    counts = np.bincount(np.frombuffer(tokens, np.int32))
+    kept = np.flatnonzero(counts >= settings.min_count).tolist()
+    if len(kept) > MAX_WORDS:
+        raise InputError(f"{len(kept):,} words, past the limit of {MAX_WORDS:,}; raise --min_count")
+    names, often = list(met), counts.tolist()
+    kept.sort(key=lambda i: (-often[i], names[i]))
+    numbers = np.full(len(names), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    ids = numbers[np.frombuffer(tokens, np.int32)]
+    line_numbers = np.repeat(np.arange(len(lengths)), lengths)
+    return [names[i] for i in kept], counts[kept], ids[ids >= 0], line_numbers[ids >= 0]
