@@ -51,7 +51,7 @@ class EncoderLayer(NamedTuple):
             states = encoder.encode(rows, [self.layer])[0].astype(np.float16)
             return [part.tobytes() for part in batching.split(states, [len(row) for row in rows])]
 
-        model, encoded = (encoder.checkpoint.fingerprint, self.layer), []
+        model, encoded = (encoder.checkpoint.cache_key, self.layer), []
         firsts = range(0, len(sentences), _SENTENCES_AT_ONCE)
         for first in tqdm.tqdm(firsts, "encoding", disable=None if progress else True, delay=2):
             encoded += cache.through(compute, sentences[first : first + _SENTENCES_AT_ONCE], model)
