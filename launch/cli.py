@@ -35,6 +35,7 @@ _HEADLINES = {
     "test_bleu": "test BLEU {:.1f}",
     "asked": "{:,} more to label",
 }
+_IF_ANY = ("words", "asked")
 
 
 def main() -> None:
@@ -117,7 +118,7 @@ def _closing(result: Mapping[str, Any]) -> str:
     figures = [
         form.format(counted[name])
         for name, form in _HEADLINES.items()
-        if isinstance(counted.get(name), int | float)
+        if isinstance(counted.get(name), int | float) and (counted[name] or name not in _IF_ANY)
     ]
     state = "done" if result.get("finished", True) else "out of time (the same command goes on)"
     return f"{state}: {', '.join(figures)}\nreport: {result['report']}"

@@ -64,9 +64,7 @@ def digest(names: Iterable[str]) -> str:
 
 def _read_with(path: Path) -> set[Path]:
     """An input, and if it is a seq.in or its folder, the tags and intents that go with that."""
-    text = path / "seq.in" if path.is_dir() else path
-    names = (text.name.replace("seq.in", name) for name in ("seq.in", "seq.out", "label"))
-    return {path, *(text.parent / name for name in names)}
+    return {path, *(corpora.parts(path) or ())}
 
 
 def _place(path: Path) -> object:

@@ -1,12 +1,13 @@
 """Readable names for slots, from their values."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from slot_induction.text import Choices, Phrase
 from slotmix.sentence import Sentence
 
-_LONGEST_PART = 20
+_LONGEST_PART = 24
 
 
 def names(
@@ -42,4 +43,6 @@ def names(
 
 
 def _part(words: Phrase) -> str:
-    return "_".join(Sentence.from_tokens(words).text.split())[:_LONGEST_PART] or "_"
+    """As many whole words as fit."""
+    lines = textwrap.wrap(Sentence.from_tokens(words).text, _LONGEST_PART)
+    return "_".join("".join(lines[:1]).split()) or "_"

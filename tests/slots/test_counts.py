@@ -138,3 +138,8 @@ def test_names_come_from_values_and_are_distinct_even_for_equal_slots():
     names = list(naming.names(sentences, choices, [0, 1, 2, 3], given={}).values())
     assert len(set(names)) == 4 and all(name.split() == [name] for name in names)
     assert "york" in names[0] and "from" in names[0] and "to" in names[1] and "7" in names[3]
+
+
+def test_a_long_value_gives_a_name_its_first_whole_words():
+    words = ("the", "address", "and", "telephone", "number")
+    assert naming.names([words], [[(0, 5, 0)]], [0], given={}) == {0: "the_address_and"}
