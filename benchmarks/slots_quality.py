@@ -8,8 +8,10 @@ The row for Traditional characters needs `pip install opencc`.
 
 import collections
 import concurrent.futures
+import itertools
 import json
 import multiprocessing
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +20,9 @@ import numpy as np
 from absl import app, flags
 
 import slot_induction
+from slot_induction import ranking, spectral, text, units
 from slot_induction.settings import REWARDS, SELECTORS, SlotSettings
-from slotmix import formats
+from slotmix import formats, spans
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 from slotmix_launch import flagfiles, parsing
@@ -30,6 +33,7 @@ METRICS = ("named_f1", "as_is_f1", "ranking_ap")
 DATA = flags.DEFINE_string("data", None, "The folder that holds slots/.", required=True)
 RESULTS = flags.DEFINE_string("results", None, "A JSON Lines file of runs.", required=True)
 TABLES = flags.DEFINE_list("tables", ["headline", "conditions", "methods"], "Which to make.")
+ONLY = flags.DEFINE_string("rows", "", "A regular expression for the names of the rows to make.")
 SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each row on each corpus.")
 JOBS = flags.DEFINE_integer("jobs", 1, "Runs at a time.")
 
@@ -69,6 +73,31 @@ def commonest_values(corpus: Corpus) -> dict[str, list[str]]:
     return {slot: [value for value, _ in values.most_common(3)] for slot, values in counts.items()}
 
 
+def baseline(corpus: Corpus, seed: int, clusters: int = 64) -> tuple[Corpus, list[str]]:
+    """k-means on the PPMI vectors of all words and collocations, with no search for values.
+
+    Returns the tagged text, and the clusters in order of frequency and coherence.
+    """
+    words = [sentence.words for sentence in corpus]
+    ids = text.Vocabulary.of(words).encode(words)
+    tiles = units.join_collocations(ids, alone=ids == text.EDGE)
+    kinds = units.unit_ids(ids, tiles)
+    kinds = text.number(np.where(text.group_size(kinds) > 1, kinds, kinds.max() + 1))
+    at, size = np.flatnonzero(kinds), kinds.max() + 1
+    around = text.neighbours(kinds, (-2, -1, 1, 2), at) + size * np.arange(4)
+    counts = text.tally(kinds[at, None], around, (size, 4 * size))
+    vectors = spectral.unit(spectral.ppmi_vectors(counts, 50)[0])
+    weights = np.sqrt(np.bincount(kinds[at]))
+    of_kind = spectral.kmeans(vectors, clusters, np.random.default_rng(seed), weights)
+    chosen = text.number(of_kind[kinds[at]])
+    members = text.tally(chosen, kinds[at], (chosen.max() + 1, size))
+    scores = ranking.frequency_coherence(ranking.Found(None, vectors, members, None))
+    labels = iter(np.repeat(chosen, tiles.lengths[at]).tolist())
+    tags = ([f"I-{label}" for label in itertools.islice(labels, len(s))] for s in corpus)
+    tagged = [s.with_spans(spans.from_tags(own)) for s, own in zip(corpus, tags)]
+    return tagged, list(map(str, np.argsort(-scores)))
+
+
 class Row(NamedTuple):
     flags: str = ""
     flagfile: str = "slots_offline"
@@ -78,12 +107,16 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
+        if not self.flagfile:
+            return "Baseline"
         notes = [self.change.__name__] * (self.change is not list) + ["seeds"] * self.seeded
         return ", ".join([f"`{self.flagfile} {self.flags}".strip() + "`", *notes])
 
 
+BASELINE = Row(flagfile="")
 ROWS = {
-    "headline": [
+    "headline": [BASELINE]
+    + [
         Row(extra, flagfile)
         for flagfile in ("slots", "slots_offline")
         for extra in ("", "--steps=0 --min_quality=0", "--rounds=0 --clusters=16 --min_quality=0")
@@ -114,9 +147,12 @@ ROWS = {
 
 def measure(data: str, row: Row, corpus: str, seed: int) -> dict[str, Any]:
     """Induces from a training split. Only the plain flagfiles also tag the test split."""
+    gold = row.change(formats.read_sentences(Path(data, "slots", corpus, "train.conll")))
+    about = {"row": row.name, "corpus": corpus, "seed": seed}
+    if row == BASELINE:
+        return about | slot_induction.evaluate(gold, *baseline(gold, seed))
     argv = flagfiles.expand([f"--flagfile={row.flagfile}", *row.flags.split(), f"--seed={seed}"])
     (settings,) = parsing.parse(list(argv), [SlotSettings], "train")
-    gold = row.change(formats.read_sentences(Path(data, "slots", corpus, "train.conll")))
     result = slot_induction.induce(
         [sentence.with_spans(None) for sentence in gold],
         settings,
@@ -126,7 +162,7 @@ def measure(data: str, row: Row, corpus: str, seed: int) -> dict[str, Any]:
     if row == Row(flagfile=row.flagfile):
         test = formats.read_sentences(Path(data, "slots", corpus, "test.conll"))
         scores["test_named_f1"] = slot_induction.evaluate(test, result.predict(test))["named_f1"]
-    return {"row": row.name, "corpus": corpus, "seed": seed, "slots": len(result.slots), **scores}
+    return {**about, "slots": len(result.slots), **scores}
 
 
 def table(rows: Sequence[Row], done: dict[tuple[str, str, int], dict[str, Any]]) -> str:
@@ -154,10 +190,10 @@ def main(_: Sequence[str]) -> None:
     path.touch()
     runs = map(json.loads, path.read_text().splitlines())
     done = {(run["row"], run["corpus"], run["seed"]): run for run in runs}
+    tables = {n: [r for r in ROWS[n] if re.search(ONLY.value, r.name)] for n in TABLES.value}
     wanted = {
         (row.name, corpus, seed): (row, corpus, seed)
-        for name in TABLES.value
-        for row in ROWS[name]
+        for row in itertools.chain(*tables.values())
         for seed in range(SEEDS.value)
         for corpus in row.corpora
     }
@@ -168,8 +204,8 @@ def main(_: Sequence[str]) -> None:
             done[jobs[job]] = job.result()
             with path.open("a") as file:
                 print(json.dumps(job.result()), file=file)
-    for name in TABLES.value:
-        print(f"\n{name}\n\n{table(ROWS[name], done)}")
+    for name, rows in tables.items():
+        print(f"\n{name}\n\n{table(rows, done)}")
 
 
 if __name__ == "__main__":
