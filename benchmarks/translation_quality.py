@@ -24,10 +24,13 @@ from slotmix import formats
 from slotmix.run import Run
 from slotmix_launch import flagfiles, parsing
 
+# Half the layers and half the batch level off in minutes of one core, so a laptop can run them all.
+LIGHT = "--flagfile=translate_small --layers=2 --batch_tokens=2048 --max_tokens=6000000"
 CORPORA = {
     "multi30k": "--flagfile=translate --tokenize=none",
     "subset": "--flagfile=translate_small --tokenize=none",
-    "bcontrast": "--flagfile=translate_small",
+    "light": f"{LIGHT} --tokenize=none",
+    "bcontrast": LIGHT,
 }
 ABLATIONS = [
     "--mix=random --separate=false",
@@ -38,9 +41,8 @@ ABLATIONS = [
 ]
 # A table has a corpus, seeds, and variants of which the first is the baseline.
 TABLES = [
-    ("multi30k", [0], ["--mix=none", "--mix=random"]),
-    ("subset", [0, 1, 2], ["--mix=none", "--mix=random"]),
-    ("subset", [0], ["--mix=none", "--mix=random", *ABLATIONS]),
+    ("light", [0, 1, 2], ["--mix=none", "--mix=random"]),
+    ("light", [0], ["--mix=none", "--mix=random", *ABLATIONS]),
     ("bcontrast", [0], ["--mix=none", "--mix=random", "--mix=context"]),
 ]
 
@@ -51,7 +53,7 @@ def read(data, corpus):
     if corpus == "bcontrast":
         folder, names = data / "translation/bcontrast", ["train", "dev", "test"]
     splits = [list(formats.read_pairs(folder / f"{n}.en", folder / f"{n}.de")) for n in names]
-    if corpus == "subset":
+    if corpus in ("subset", "light"):
         splits[0] = random.Random(0).sample(splits[0], 5000)
     return splits
 
