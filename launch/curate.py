@@ -12,9 +12,8 @@ from typing import Any
 import slot_induction
 from slot_induction.settings import SlotSettings
 from slotmix import corpora, formats, remote, storage
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import Reading
-from slotmix.formats.files import note
 from slotmix.formats.options import Labels
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting

@@ -13,8 +13,7 @@ from slot_induction.edits import Edits, key_of
 from slot_induction.edits_file import GivenEdits
 from slot_induction.ontology import CuratedSlot
 from slotmix import formats, report, storage
-from slotmix.errors import InputError
-from slotmix.formats.files import note
+from slotmix.errors import InputError, note
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.spans import Span
 
@@ -22,7 +21,7 @@ _TAGGED_FILE = "curation.safetensors"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Curation:
+class Curation(report.Reported):
     """Curated slots, the utterances tagged with them, and the model that tags more."""
 
     model: CuratedModel
@@ -53,7 +52,7 @@ class Curation:
         storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
         storage.write_json(folder / "schema.json", self.json_schema())
         storage.write_text(folder / "values.csv", exports.values_csv(self.slots))
-        storage.write_text(folder / "report.html", self.page)
+        storage.write_text(folder / "report.html", self.html())
         for name in ("tagged.conll", "tagged.jsonl"):
             formats.write_sentences(folder / name, self.tagged)
         return {
@@ -70,13 +69,8 @@ class Curation:
         records = storage.read_arrays(Path(folder, _TAGGED_FILE))[1]["tagged"]
         return cls(CuratedModel.load(folder), result.from_records(records))
 
-    @functools.cached_property
-    def page(self) -> str:
-        """The report, as self-contained HTML."""
+    def html(self) -> str:
         return report.render("slot_induction", "curation.html", result=self)
-
-    def _repr_html_(self) -> str:
-        return report.framed(self.page)
 
     def __repr__(self) -> str:
         return f"Curation({len(self.tagged)} utterances, slots={[s.name for s in self.slots]})"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from slot_induction.edits import Edits, key_of
 from slot_induction.text import Phrase
+from slotmix.errors import note
 from slotmix.formats import rasa
 from slotmix.sentence import Sentence
 
@@ -65,10 +66,19 @@ def collect(tagged: Iterable[Sentence], edits: Edits) -> list[CuratedSlot]:
     slots = []
     for name, counted in mentions.items():
         declared = [(spelling, 0) for spelling in edits.spellings.get(name, {}).values()]
-        if values := _values([*declared, *counted.most_common()]):
+        values = _values([*declared, *counted.most_common()])
+        if values := _listed(name, values, edits) if name in edits.limited else values:
             closed = edits.closed.get(name, looks_closed([value.mentions for value in values]))
             slots.append(CuratedSlot(name, closed, edits.descriptions.get(name), values))
     return slots
+
+
+def _listed(slot: str, values: Sequence[Value], edits: Edits) -> list[Value]:
+    """A user's list is the whole slot. Only spans that were already marked can be outside it."""
+    others = [value.text for value in values if key_of(value.text) not in edits.spellings[slot]]
+    if others:
+        note(f"{slot}: marked, but not in its `closed` list: {', '.join(others):.200}")
+    return [value for value in values if value.text not in others]
 
 
 def _values(mentions: Iterable[tuple[tuple[str, str], int]]) -> list[Value]:

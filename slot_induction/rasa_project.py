@@ -9,7 +9,8 @@ from pathlib import Path
 from slot_induction.edits import VALUES_FIELD
 from slot_induction.ontology import CuratedSlot
 from slotmix import storage
-from slotmix.formats import files, rasa
+from slotmix.errors import note
+from slotmix.formats import rasa
 from slotmix.sentence import Sentence
 
 _HEAD = "# Written again by each `slotmix curate`.\n" + rasa.HEAD
@@ -28,7 +29,7 @@ def write(folder: Path, slots: Sequence[CuratedSlot], tagged: Sequence[Sentence]
         else:
             intents[rasa.intent_of(sentence)].append((example, sentence))
     if left_out:
-        files.note(f"{folder}: left out {left_out} utterances that Rasa would misread")
+        note(f"{folder}: left out {left_out} utterances that Rasa would misread")
     nlu = [*_intents(intents), *_synonyms(slots), *_lookups(slots)]
     _write(folder / "data" / "nlu.yml", rasa.section("nlu", nlu))
     _write(folder / "domain.yml", _domain(intents, slots, tagged))
@@ -59,7 +60,7 @@ def _synonyms(slots: Sequence[CuratedSlot]) -> Iterator[str]:
     for text, _, synonyms in grouped:
         groups[text] += [other for other in synonyms if len(meanings[other.lower()]) == 1]
     if disputed := [spelling for spelling, texts in meanings.items() if len(texts) > 1]:
-        files.note(
+        note(
             f"Rasa's synonyms hold for all slots, so they leave out {', '.join(disputed):.200}, "
             "on which your slots differ"
         )

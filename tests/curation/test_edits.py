@@ -92,6 +92,13 @@ def test_a_listed_slot_keeps_only_its_values_and_their_spellings(trips):
     assert values(curate(trips, edits))["price"] == {"cheap": 2, "dear": 0}
 
 
+def test_a_list_is_the_whole_enum_and_a_marked_span_outside_it_stays(trips, caplog):
+    own = trips.tagged[0].with_spans([Span(0, 1, "price")])
+    curation = curate(trips, {"closed": {"price": ["cheap", "dear"]}}, [own])
+    assert curation.json_schema()["properties"]["price"]["enum"] == ["cheap", "dear"]
+    assert own.spans[0] in curation.tagged[0].spans and own.tokens[0] in caplog.text
+
+
 def test_the_users_spans_and_fields_stay_and_induced_spans_fill_the_gaps(trips):
     own = dataclasses.replace(trips.tagged[0], spans=(Span(5, 6, "to"),), meta={"id": 7})
     edits = {"slots": {"from": "origin", "to": "drop"}}
