@@ -15,11 +15,9 @@ from typing import Any
 import slot_induction
 from mixseq import tagging
 from mixseq.tagging.settings import ActiveSettings
-from slotmix import corpora, formats, remote, storage
-from slotmix.errors import InputError
-from slotmix.formats.files import note
+from slotmix import corpora, formats, remote
+from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
-from slotmix.run import Run
 from slotmix.settings import Settings, setting
 from slotmix_launch import cli, flagfiles, jobs, parsing
 
@@ -67,11 +65,9 @@ def query(
     slots = slot_induction.CuratedModel.load(corpora.locate(asking.slots)) if asking.slots else None
 
     # Any setting or file may change from one round to the next, so none is part of the identity.
-    timing = {"max_minutes": job.max_minutes, "checkpoint_seconds": job.checkpoint_seconds}
-    with Run.open(job.workdir, {"task": "query"}, progress=True, **timing) as run:
+    flags = flagfiles.dump("active", [asking, settings, reading, writing])
+    with jobs.hold(job, {"task": "query"}, flags) as run:
         assert run.folder is not None
-        flags = flagfiles.dump("active", [asking, settings, reading, writing])
-        storage.write_text(run.folder / "run.flags", flags)
         result = tagging.query(
             pool,
             labelled,
@@ -113,7 +109,8 @@ def _tell(summary: dict[str, Any], output: str | None) -> None:
 def main(argv: list[str]) -> None:
     if (task := parsing.peek(argv, "task")) not in (None, "active", "tagger"):
         raise InputError(f"--task={task} has no `query`; give --flagfile=active")
-    cli.call(query, argv, "query")
+    unused = "initial", "rounds", "suggestions", "coordinator", "hosts", "host"
+    cli.call(query, argv, "query", unused)
 
 
 if __name__ == "__main__":

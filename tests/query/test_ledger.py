@@ -36,6 +36,11 @@ def after(*rounds, **options):
         "beside the earlier": ([{"1": "A"}, {"2": "B", "1": "A"}, {"2": "B", "1": "A"}], "B"),
         "the earlier again": ([{"1": "A"}, {"2": "B"}, {"1": "A"}], "B"),
         "changed back later": ([{"1": "A"}, {"2": "B"}, {"1": "A", "2": "B", "3": "A"}], "A"),
+        "mended, and exported again": ([{"1.json": "A"}, {"x.conll": "B"}, {"2.json": "A"}], "B"),
+        "then changed in the tool": (
+            [{"1.json": "A"}, {"x.conll": "B"}, {"2.json": "A"}, {"3.json": "C"}, {"4.json": "A"}],
+            "A",
+        ),
         "appended": ([{"1": "A"}, {"1": "AB"}, {"1": "AB"}, {"2": "AB"}], "B"),
         "both renamed": ([{"1": "A"}, {"2": "B"}, {"x": "A", "y": "B"}], "B"),
         "twice in one corpus": ([{"1": "AB"}, {"1": "AB"}], "AB"),

@@ -30,6 +30,8 @@ def test_rounds_in_each_format_ask_nothing_twice_and_leave_a_model(query, call, 
         before = tagging.Tagger.load("run") if number > 1 else None
         printed = query(**flags, output=f"{number}.{kind}")
         assert printed["sentences"] == len(asked)
+        if number == 1:  # Too few for one fold to say much.
+            assert json.loads(Path("run/result.json").read_bytes())["purchase"]["sentences"] == 12
         if before:
             new = [gold[text] for text in asked[-12:]]
             assert printed["purchase_f1"] == span_scores.score(new, before.predict(new))["f1"]
@@ -98,7 +100,27 @@ def test_a_text_editors_batch_counts_as_far_as_it_was_reviewed(query, gold):
     kept = Path("run/labelled.conll")
     kept.write_text(edited := kept.read_text().replace("\tO\n", "\tB-other\n", 1))
     assert query(labelled="start.conll")["corrected"] == 1
+    assert query(labelled=shutil.copy("start.conll", "exported again.conll"))["corrected"] == 0
     assert kept.read_text() == edited
+
+
+def test_an_edit_of_the_workdirs_labels_can_be_undone_and_made_again(query, gold):
+    formats.write_sentences("start.conll", [*gold.values()][:4])
+    query(labelled="start.conll")
+    before = (kept := Path("run/labelled.conll")).read_text()
+    edited = before.replace("\tO\n", "\tB-other\n", 1)
+    for text in (edited, before, edited):
+        kept.write_text(text)
+        assert query(labelled="start.conll")["corrected"] == 1
+        assert kept.read_text() == text
+
+
+def test_suggestions_stay_unreviewed_in_a_copy_of_any_size_and_when_the_workdir_moves(query):
+    query(output="a.conll", size=3)
+    assert query(labelled=shutil.copy("a.conll", "copy.conll"))["new"] == 0
+    Path("a.conll").write_text(Path("a.conll").read_text().replace("\tO\n", "\tB-new\n", 1))
+    Path("deep").mkdir()
+    assert query(labelled="a.conll", workdir=shutil.move("run", "deep/run"))["new"] == 1
 
 
 def test_doccanos_export_counts_only_what_was_changed_or_approved(query):

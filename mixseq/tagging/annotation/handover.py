@@ -8,16 +8,13 @@ from pathlib import Path
 
 from mixseq.tagging.annotation.ledger import Ledger, labelling, spelling
 from slotmix import corpora, formats, remote, storage
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import Reading, Writing, label_studio
-from slotmix.formats.files import note
 from slotmix.formats.records import SKIPPED
 from slotmix.run import FILES
 from slotmix.sentence import Sentence
 
 LABELLED_FILES = ("labelled.conll", "labelled.jsonl")
-# A reviewer may well agree with every suggestion of a smaller batch than this.
-_SELDOM_ALL_RIGHT = 10
 
 
 class Desk:
@@ -28,10 +25,10 @@ class Desk:
         self._own = [folder / name for name in LABELLED_FILES] if folder else []
 
     def name(self, path: storage.PathLike) -> str:
-        """A name for a file that survives a move of the workdir along with it."""
-        return remote.url_of(path) or os.path.relpath(
-            _resolved(path), _resolved(self._folder or ".")
-        )
+        """A name for a file that survives a move of the workdir, with or without a batch."""
+        if name := remote.url_of(path) or self._ledger.paths.get(str(_resolved(path))):
+            return name
+        return os.path.relpath(_resolved(path), _resolved(self._folder or "."))
 
     def check_output(self, path: storage.PathLike) -> None:
         if self._folder and self.name(path) in FILES:
@@ -68,6 +65,7 @@ class Desk:
             draft = Path(drafts, Path(path).name)
             formats.write_sentences(draft, batch, writing.replace(suggestions=True))
             self.check_output(path)  # Training took time, in which someone may have begun.
+            self._ledger.paths[str(_resolved(path))] = self.name(path)
             self._place(draft, path)
             if not (draft := draft.with_suffix(".config.xml")).exists():
                 return None
@@ -82,17 +80,24 @@ class Desk:
     def write_labelled(self, sentences: Sequence[Sentence], sources: Container[str]) -> None:
         """Writes every label so far, but not over an edit that is none of the `sources` taken."""
         for path in self._own:
-            if not self._holds_work(path) or _edit_of(path) in sources:
-                with tempfile.TemporaryDirectory() as drafts:
-                    formats.write_sentences(Path(drafts, path.name), sentences)
-                    self._place(Path(drafts, path.name), path)
+            edit = _edit_of(path) if self._holds_work(path) else None
+            if edit and edit not in sources:
+                continue
+            with tempfile.TemporaryDirectory() as drafts:
+                formats.write_sentences(draft := Path(drafts, path.name), sentences)
+                self._place(draft, path)
+                # From now on, a return to earlier contents is an edit like any other.
+                ledger, name = self._ledger, self.name(path)
+                others = {digest: n for digest, n in ledger.written.items() if n != name}
+                ledger.written = others | {_digest(draft): name}
+            if edit:
+                ledger.forget(edit)
 
     def _reviewed(self, path: storage.PathLike, reading: Reading) -> list[Sentence]:
         """In a batch's own file, or an exact copy, a suggestion that is unchanged is no label."""
         ledger, name = self._ledger, self.name(path)
         records = [s for s in formats.read_sentences(path, reading, keep_blank=True) if len(s)]
-        is_copy = ledger.written.get(_digest(path)) in ledger.batches
-        is_batch = name in ledger.batches or (is_copy and len(records) >= _SELDOM_ALL_RIGHT)
+        is_batch = name in ledger.batches or ledger.written.get(_digest(path)) in ledger.batches
         marks_review = formats.format_of(path, reading) == "label_studio"
         if is_batch and not reading.approved_only and not marks_review:
             records = [s.with_spans(None) if self._is_as_suggested(s, name) else s for s in records]

@@ -5,13 +5,13 @@ import hashlib
 import json
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, NamedTuple, Self
 
 from mixseq.tagging.tags import labels_of
 from slotmix import span_scores
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import offsets
-from slotmix.formats.files import note
 from slotmix.formats.records import SKIPPED
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
@@ -39,7 +39,7 @@ class Answer:
     Attributes:
       versions: every way in which it has been labelled.
       current: those that count: one, unless a file gave several at once.
-      said: by source, those that it gave when it last had this text.
+      said: by source, and by kind of file, those that it gave when it last had this text.
     """
 
     versions: list[Sentence] = dataclasses.field(default_factory=list)
@@ -51,8 +51,11 @@ class Answer:
         known, news = len(self.versions), []
         for source, sentences in copies.items():
             numbers = sorted({self._number(sentence) for sentence in sentences})
-            news.append([n for n in numbers if n not in self.said.get(source, ())])
-            self.said[source] = numbers
+            # A tool names each export anew, and each repeats what was corrected elsewhere since.
+            kind = _kind(source)
+            stale = [n for n in self.said.get(kind, ()) if n not in self.current]
+            news.append([n for n in numbers if n not in self.said.get(source, stale)])
+            self.said |= {source: numbers, **({kind: numbers} if news[-1] else {})}
         # Of several, labels that were never given before are the newest.
         told = {n for numbers in news for n in numbers}
         newest = sorted({n for n in told if n >= known} or told & {*self.current} or told)
@@ -89,7 +92,7 @@ class Taken(NamedTuple):
 
 @dataclasses.dataclass
 class Ledger:
-    """Nothing is ever taken out of it.
+    """No label, and no sentence that was asked, is ever taken out of it.
 
     Attributes:
       answers: by `spelling`, in the order of their arrival.
@@ -97,6 +100,7 @@ class Ledger:
       suggested: the `labelling` of each suggestion that was ever made.
       skipped: the keys of those that a person declined.
       batches: by name, the keys of the last batch of that name.
+      paths: by its absolute path, the name of each batch's file.
       types: those that the person has named, whether or not any span has them yet.
       written: the digests of the files that were written for the person, to tell if one is edited.
     """
@@ -106,6 +110,7 @@ class Ledger:
     suggested: set[str] = dataclasses.field(default_factory=set)
     skipped: set[str] = dataclasses.field(default_factory=set)
     batches: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    paths: dict[str, str] = dataclasses.field(default_factory=dict)
     types: list[str] = dataclasses.field(default_factory=list)
     written: dict[str, str] = dataclasses.field(default_factory=dict)
 
@@ -164,6 +169,12 @@ class Ledger:
         new_types = sorted(set(labels_of(self.labelled())) - types)
         return Taken(len(self.answers) - known, corrected, new_types)
 
+    def forget(self, source: str) -> None:
+        """What a source says will be news again. The labels that it gave stay."""
+        for answer in self.answers.values():
+            answer.said.pop(source, None)
+            answer.said.pop(_kind(source), None)
+
     def as_json(self) -> dict[str, Any]:
         answers = self.answers.values()
         return {
@@ -172,6 +183,7 @@ class Ledger:
             "suggested": sorted(self.suggested),
             "skipped": sorted(self.skipped),
             "batches": self.batches,
+            "paths": self.paths,
             "types": self.types,
             "written": self.written,
         }
@@ -185,6 +197,7 @@ class Ledger:
             set(saved["suggested"]),
             set(saved["skipped"]),
             saved["batches"],
+            saved.get("paths", {}),
             saved["types"],
             saved["written"],
         )
@@ -197,6 +210,10 @@ def _restored(answer: Sentence, original: Sentence | None) -> Sentence:
         return answer
     meta = {**original.meta, **answer.meta}
     return Sentence(original.text, places, answer.spans, meta, answer.origin)
+
+
+def _kind(source: str) -> str:
+    return "*" + PurePath(source).suffix
 
 
 def _hash(text: str) -> str:

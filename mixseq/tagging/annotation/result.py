@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from mixseq.tagging import tags as tags_lib
@@ -17,7 +16,7 @@ _SHOWN = 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Round:
+class Round(report.Reported):
     """The outcome of `query`.
 
     Attributes:
@@ -42,8 +41,7 @@ class Round:
         """Writes the model, which `Tagger.load` opens, with result.json and report.html."""
         if self.tagger:
             self.tagger.save(folder, summary=self.summary, history=self.history)
-        storage.write_json(Path(folder, "result.json"), self.summary)
-        storage.write_text(Path(folder, "report.html"), self.html())
+        self.write_report(folder, self.summary)
 
     def html(self) -> str:
         curve = self.summary["curve"]
@@ -62,9 +60,6 @@ class Round:
             batch=self.batch[:_SHOWN],
             labels=tags_lib.labels_of(self.batch),
         )
-
-    def _repr_html_(self) -> str:
-        return report.framed(self.html())
 
     def __repr__(self) -> str:
         return f"Round({len(self.labelled)} labelled, a batch of {len(self.batch)})"

@@ -18,10 +18,9 @@ from mixseq.tagging.annotation.state import State
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.states import OutOfTime
 from mixseq.tagging.tagger import Tagger
-from slotmix import storage
-from slotmix.errors import InputError
+from slotmix import formats, storage
+from slotmix.errors import InputError, note
 from slotmix.formats import Reading, Writing
-from slotmix.formats.files import note
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
@@ -86,7 +85,7 @@ def query(
             run.cut_short = True
     # Label Studio must offer each type that is in a label, or in a suggestion not yet reviewed.
     in_use = [*answers, *(ledger.asked[name] for name in ledger.waiting())]
-    in_use += slots(documents.parts(surveyed)) if slots and not tagger else []
+    in_use += slots(formats.split_long(surveyed)) if slots and not tagger else []
     ledger.types = sorted({*ledger.types, *([types] if isinstance(types, str) else types)})
     offered = sorted({*ledger.types, *tags_lib.labels_of(in_use)})
     config = None
@@ -154,7 +153,7 @@ def _choose(
 ) -> list[Sentence]:
     """What is to be given again comes first, and the rest of the purchase is new."""
     rng = np.random.default_rng([settings.seed, len(ledger.asked)])
-    known = documents.parts(ledger.labelled())
+    known = ledger.labelled()
 
     def buy(candidates: list[Sentence], judge: Tagger | None, size: int) -> list[Sentence]:
         budget = settings.replace(initial=size, size=size)

@@ -7,17 +7,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mixseq.tagging import results, training
-from mixseq.tagging.annotation import documents, warm
+from mixseq.tagging.annotation import warm
 from mixseq.tagging.annotation.documents import Predict
 from mixseq.tagging.annotation.ledger import Ledger
 from mixseq.tagging.settings import ActiveSettings, TaggerSettings
 from mixseq.tagging.tagger import Tagger
-from slotmix import span_scores
-from slotmix.errors import InputError
+from slotmix import formats, span_scores
+from slotmix.errors import InputError, note
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
-_HELD_OUT = 5  # With no earlier tagger, one new sentence in this many gives the round's score.
+# With no earlier tagger, folds of the new sentences are held out in turn until enough are scored.
+_FOLDS, _ENOUGH = 5, 40
 _UNSCORED = dict.fromkeys(["f1", "scored_on", "purchase_f1", "purchase"])
 
 
@@ -49,10 +50,12 @@ class State:
         held_out: Mapping[str, Sequence[Sentence]],
     ) -> None:
         """Trains anew, if the labels, the slots or the settings have changed."""
-        run, labelled = self._run, documents.parts(self.ledger.labelled())
-        induced = slots(documents.parts(pool)) if slots else []
+        run, labelled = self._run, formats.split_long(self.ledger.labelled())
+        induced = slots(formats.split_long(pool)) if slots else []
         recipe = _digest(settings, [*labelled, *induced])
         if recipe != self._learned["from"]:
+            if not slots and "slots_by_label" in self.last_round:
+                note("the last round had --slots and this one has none, so the tagger may be worse")
             if recipe != self._learned["begun"]:  # A checkpoint is of use only for the same labels.
                 run.discard("tagger")
                 self._learned["begun"] = recipe
@@ -82,7 +85,7 @@ class State:
     def _record(self, tagger: Tagger, about: dict[str, Any], settings: ActiveSettings) -> None:
         """Only new texts add a point to the curve. Anything else mends the last one."""
         unseen = self.last_round["purchase"]
-        if new := documents.parts(self.ledger.labelled(self._learned["texts"])):
+        if new := formats.split_long(self.ledger.labelled(self._learned["texts"])):
             unseen = self._score_unseen(new, settings)
             self.curve.append({})
         f1 = {"purchase_f1": unseen and unseen["f1"]}
@@ -91,22 +94,33 @@ class State:
         self._arrays, self._packed = tagger.pack()
 
     def _score_unseen(self, new: list[Sentence], settings: ActiveSettings) -> dict[str, Any] | None:
-        """By the last round's tagger; or if there is none, by one that is denied some of `new`."""
+        """By the last round's tagger; or if there is none, by cross-validation."""
         try:
             judged = self.tagger
         except InputError:  # Its encoder has gone.
             judged = None
-        if judged is None:
-            if len(new) < _HELD_OUT:
-                return None
-            rest = [sentence for index, sentence in enumerate(new, 1) if index % _HELD_OUT]
-            judged, new = training.fit(rest, settings).tagger, new[_HELD_OUT - 1 :: _HELD_OUT]
-        return {"sentences": len(new), **span_scores.score(new, judged.predict(new))}
+        if judged is None and len(new) < _FOLDS:
+            return None
+        gold, found = (new, judged.predict(new)) if judged else _cross_validated(new, settings)
+        return {"sentences": len(gold), **span_scores.score(gold, found)}
 
     def _log_curve(self) -> None:
         self._run.restore("active")  # There is no such checkpoint, so this clears its metrics.
         for point in self.curve:
             self._run.log("active", point)
+
+
+def _cross_validated(
+    labelled: list[Sentence], settings: ActiveSettings
+) -> tuple[list[Sentence], list[Sentence]]:
+    """Some of the sentences, and what taggers that were denied them make of them."""
+    gold, found = list[Sentence](), list[Sentence]()
+    for fold in range(_FOLDS):
+        if len(gold) < _ENOUGH:
+            rest = [sentence for index, sentence in enumerate(labelled) if index % _FOLDS != fold]
+            gold += labelled[fold::_FOLDS]
+            found += training.fit(rest, settings).tagger.predict(labelled[fold::_FOLDS])
+    return gold, found
 
 
 def _digest(settings: ActiveSettings, sentences: Sequence[Sentence]) -> str:
