@@ -87,21 +87,24 @@ def conll(options, seed):
 def start(options, corpus, way, seed):
     """One batch of 100 sentences. Induction reads no label, and the taggers only those 100.
 
-    The seeds share the induction of seed 0.
+    The seeds share the induction of seed 0. "no slots" is the control for all but the slots: the
+    batch and teachers of a start from slots, after an induction that found nothing.
     """
     folder, settings = options.data / "slots" / corpus, settings_of(seed)
     pool, slots = read(folder / "train.conll"), None
-    if "slots" in way:
-        model = options.results / "slots" / f"{corpus}.0"
+    if way == "no slots":
+        slots = lambda sentences: [sentence.with_spans(()) for sentence in sentences]  # noqa: E731
+    elif way.startswith("slots"):
+        model = options.results / way / f"{corpus}.0"
         if not (model / "report.html").exists():
             flags = f"--train={folder / 'train.conll'}", f"--workdir={model}"
-            slotmix("train", "--flagfile=slots_offline", *flags)
+            slotmix("train", f"--flagfile={way}", *flags)
         slots = induced(model, folder / "train.conll")
     if way == "random":
         labelled = random.Random(seed).sample(pool, settings.size)
     else:
         labelled = answers(tagging.query(pool, settings=settings, slots=slots).batch, pool)
-    if way == "slots":
+    if slots:
         tagger = tagging.query(pool, labelled, settings, slots=slots, ask=False).tagger
     else:  # What `query` would train, less its own score of the round.
         tagger = tagging.train(labelled, settings.for_text(pool)).tagger
@@ -145,7 +148,7 @@ def main():
     parser.add_argument("tables", nargs="*", default=["start", "conll", "cost"])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--ways", default="cold,slots,slots' batch,random")
+    parser.add_argument("--ways", default="cold,slots_offline,no slots,random")
     parser.add_argument("--print_only", action="store_true")
     options = parser.parse_args()
     compilation.use_cache()

@@ -3,7 +3,7 @@
 import collections
 import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 import scipy.sparse
@@ -15,6 +15,7 @@ from slotmix.sentence import Sentence
 Usual = Mapping[str, Mapping[str, float]]
 
 _STRENGTH = 0.3  # Of a hint, in standard deviations of the states.
+_COMMONEST = 4  # Counts above 4 to this power are all alike.
 
 
 def usual_tags(induced: Sequence[Sentence]) -> Usual:
@@ -27,6 +28,27 @@ def usual_tags(induced: Sequence[Sentence]) -> Usual:
         word: {name: math.sqrt(count / own.total()) for name, count in own.items()}
         for word, own in counts.items()
     }
+
+
+def grams(sentence: Sentence) -> Iterator[tuple[tuple[str, ...], ...]]:
+    """Each word alone, with the one before it, and with the one after it."""
+    words = ["", *(word.casefold() for word in sentence.words), ""]
+    for before, word, after in zip(words, words[1:], words[2:]):
+        yield ("word", word), ("left", before, word), ("right", word, after)
+
+
+def commonness(sentence: Sentence, counts: Mapping[Hashable, int]) -> Iterator[dict[str, float]]:
+    """For each word, the log counts of its `grams`, each shared between two whole numbers.
+
+    Words that carry a request recur together, and those of a name do not.
+    """
+    for own in grams(sentence):
+        levels = {gram[0]: min(math.log(counts[gram], 4), _COMMONEST) for gram in own}
+        yield {
+            f"{kind} {whole}": 1 - abs(level - whole)
+            for kind, level in levels.items()
+            for whole in (int(level), int(level) + 1)
+        }
 
 
 def hints(induced: Sentence, usual: Usual) -> Iterator[dict[str, float]]:
@@ -52,12 +74,19 @@ class HintedReader(Reader):
         super().__init__(settings)
         self._induced = {tuple(sentence.words): sentence for sentence in induced}
         self._usual = usual_tags(list(self._induced.values()))
+        self._counts = collections.Counter[Hashable](
+            gram for sentence in self._induced.values() for own in grams(sentence) for gram in own
+        )
         typical = super().__call__([sentence.words for sentence in induced[:SENTENCES_AT_ONCE]])
         self._scale = _STRENGTH * typical.values.astype(np.float32).std(0)
 
     def __call__(self, sentences: Sequence[Words], progress: bool = False) -> States:
         states, columns = super().__call__(sentences, progress), dict[str, int]()
-        rows = (row for w in sentences for row in hints(self._induced[tuple(w)], self._usual))
+        rows = (
+            of_slots | of_counts
+            for s in (self._induced[tuple(words)] for words in sentences)
+            for of_slots, of_counts in zip(hints(s, self._usual), commonness(s, self._counts))
+        )
         cells = [
             (weight, number, columns.setdefault(name, len(columns)))
             for number, row in enumerate(rows)

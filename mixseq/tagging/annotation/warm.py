@@ -1,11 +1,13 @@
 """A tagger from a person's labels and induced slots, which may be named and cut quite otherwise.
 
-A teacher reads the induced slots beside the encoder's states, and so learns from the labels alone
-what each slot stands for. It labels a sample of the pool, and an ordinary tagger learns from that.
+Two teachers read the induced slots beside the encoder's states, and so learn from the labels alone
+what each slot stands for. They label a sample of the pool, and an ordinary tagger learns from that.
 """
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+
+import numpy as np
 
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging import training
@@ -17,7 +19,9 @@ from slotmix import batching, spans
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
-_REPEATS = 3  # Of a person's sentence among the teacher's, whose labels are worse.
+_REPEATS = 3  # Of a person's sentence among the teachers', whose labels are worse.
+_VOTE = 0.4  # The weight of a word's other places, beside the teachers' belief at its own.
+_SPAN_COST = 2.0  # In log probability. A head that tags word by word cuts long values to pieces.
 
 
 def fit(
@@ -32,20 +36,20 @@ def fit(
     sample = [s for s in pool[: settings.max_scored] if tuple(s.words) not in known]
     head = settings.replace(train_layers=0, mix_space="states", discriminator=None)
     reader = HintedReader(head, [*their_slots, *pool])
-    teacher = training.fit(labelled, head, reader=reader).tagger
+    first = head.replace(dropout=min(1.4 * head.dropout, 0.9))
+    second = first.replace(mixup="mention", seed=first.seed ^ 1)
+    teachers = [training.fit(labelled, own, reader=reader).tagger for own in (first, second)]
     try:
-        taught = list(_taught(teacher, reader, sample, run))
+        taught = _taught(teachers, reader, sample, run)
     except OutOfTime:
         run.cut_short = True
         return training.fit(labelled, head)
     taught = _with_unmet_slots(taught, sample, labelled, their_slots)
 
-    # As many mixes as the labelled sentences would have had, and twice the steps for all the rest.
+    # As many mixes as the labelled sentences would have had.
     share = len(labelled) * _REPEATS / (len(labelled) * _REPEATS + len(taught))
-    longer = settings.replace(
-        mix_rate=settings.mix_rate * share, steps=settings.steps and 2 * settings.steps
-    )
-    tagger, about = training.fit([*labelled] * _REPEATS + taught, longer, run=run)
+    student = settings.replace(mix_rate=settings.mix_rate * share)
+    tagger, about = training.fit([*labelled] * _REPEATS + taught, student, run=run)
     return training.Fitted(tagger, {**about, "slots_by_label": match(labelled, their_slots)})
 
 
@@ -64,16 +68,42 @@ def match(labelled: Sequence[Sentence], their_slots: Sequence[Sentence]) -> dict
 
 
 def _taught(
-    teacher: Tagger, reader: Reader, sentences: Sequence[Sentence], run: Run
-) -> Iterator[Sentence]:
-    names = tags_lib.names(teacher.labels)
+    teachers: Sequence[Tagger], reader: Reader, sentences: Sequence[Sentence], run: Run
+) -> list[Sentence]:
+    """The sentences under the tags that the teachers agree on."""
+    parts = []
     for first in range(0, len(sentences), SENTENCES_AT_ONCE):
         if run.out_of_time:
             raise OutOfTime
-        part = sentences[first : first + SENTENCES_AT_ONCE]
-        beliefs = teacher.beliefs(reader([sentence.words for sentence in part]))
-        for sentence, tags in zip(part, batching.split(beliefs.tags, beliefs.lengths)):
-            yield sentence.with_spans(spans.from_tags([names[tag] for tag in tags]))
+        states = reader([s.words for s in sentences[first : first + SENTENCES_AT_ONCE]])
+        parts.append(np.mean([teacher.beliefs(states).log_probs for teacher in teachers], 0))
+    if not parts:
+        return []
+    scores, lengths = np.concatenate(parts), np.array(list(map(len, sentences)))
+    words = [word.casefold() for sentence in sentences for word in sentence.words]
+    scores += _VOTE * _votes(scores, words)
+    scores[:, 1::2] -= _SPAN_COST
+    names = tags_lib.names(teachers[0].labels)
+    return [
+        sentence.with_spans(spans.from_tags([names[tag] for tag in tags]))
+        for sentence, tags in zip(
+            sentences, batching.split(tags_lib.viterbi(scores, lengths), lengths)
+        )
+    ]
+
+
+def _votes(scores: np.ndarray, words: Sequence[str]) -> np.ndarray:
+    """`[words, tags]`: the log of how much likelier than usual a tag is at a word's other places.
+
+    Two places of usual tags are added to each word's, and no vote rules a tag out.
+    """
+    chances = np.exp(scores.astype(np.float64))
+    chances /= chances.sum(1, keepdims=True)
+    usual, kinds = chances.mean(0), np.unique(np.array(words, object), return_inverse=True)[1]
+    totals = np.zeros((kinds.max() + 1, len(usual)))
+    np.add.at(totals, kinds, chances)
+    others = totals[kinds] - chances + 2 * usual
+    return np.log(0.3 + 0.7 * others / others.sum(1, keepdims=True) / usual)
 
 
 def _with_unmet_slots(
