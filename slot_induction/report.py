@@ -1,6 +1,5 @@
 """The page of a slot induction: ranked slots, a map, and training curves."""
 
-import collections
 import itertools
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -47,7 +46,7 @@ def page(induction: "Induction") -> str:
         "slots.html",
         result=induction,
         names=list(induction.model.names.values()),
-        examples=_examples(induction.tagged),
+        examples=_examples(induction),
         curves=curves,
         size=_MAP_SIZE,
     )
@@ -91,14 +90,16 @@ def _apart(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return placed
 
 
-def _examples(tagged: Sequence[Sentence]) -> dict[str, list[Sentence]]:
-    """For each slot the first utterances that show different values, short ones if it has them."""
-    found: dict[str, dict[str, Sentence]] = collections.defaultdict(dict)
-    for sentence in sorted(tagged, key=lambda s: len(s) > 25):
+def _examples(induction: "Induction") -> dict[str, list[Sentence]]:
+    """For each slot, the first utterance with each of its commonest values, a short one if any."""
+    first: dict[tuple[str, str], Sentence] = {}
+    for sentence in sorted(induction.tagged, key=lambda s: len(s) > 25):
         for span in sentence.spans or ():
-            if len(found[span.label]) < EXAMPLES and sentence not in found[span.label].values():
-                found[span.label].setdefault(sentence.value(span), sentence)
-    return {label: list(shown.values()) for label, shown in found.items()}
+            first.setdefault((span.label, sentence.value(span)), sentence)
+    return {
+        slot.name: list(dict.fromkeys(first[slot.name, text] for text, _ in slot.values[:EXAMPLES]))
+        for slot in induction.slots
+    }
 
 
 def _end_to_end(history: Mapping[str, list[Row]]) -> list[Row]:

@@ -40,7 +40,9 @@ class Reported(abc.ABC):
         storage.write_json(Path(folder, "result.json"), summary)
 
     def _repr_html_(self) -> str:
-        return framed(self.html())
+        """In a frame, so that the page's style leaves the notebook alone."""
+        page = html.escape(self.html())
+        return f'<iframe srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
 
 
 def render(package: str, template: str, **values: Any) -> str:
@@ -57,13 +59,6 @@ def render(package: str, template: str, **values: Any) -> str:
     )
     pages.globals["COLOURS"] = COLOURS
     return pages.get_template(template).render(values)
-
-
-def framed(page: str) -> str:
-    """Wraps a page for `_repr_html_`, so that its style leaves the notebook alone."""
-    return (
-        f'<iframe srcdoc="{html.escape(page)}" style="width:100%;height:720px;border:0"></iframe>'
-    )
 
 
 class Chart:
