@@ -46,6 +46,14 @@ def read(path):
     return formats.read_sentences(path)
 
 
+def induction(options, flagfile, pool):
+    """The workdir of slots induced from a pool."""
+    model = options.results / flagfile / f"{pool.parent.name}.0"
+    if not (model / "report.html").exists():
+        slotmix("train", f"--flagfile={flagfile}", f"--train={pool}", f"--workdir={model}")
+    return model
+
+
 @functools.cache
 def induced(model, path):
     """The model's `predict`, worked out once for the pool."""
@@ -95,11 +103,7 @@ def start(options, corpus, way, seed):
     if way == "no slots":
         slots = lambda sentences: [sentence.with_spans(()) for sentence in sentences]  # noqa: E731
     elif way.startswith("slots"):
-        model = options.results / way / f"{corpus}.0"
-        if not (model / "report.html").exists():
-            flags = f"--train={folder / 'train.conll'}", f"--workdir={model}"
-            slotmix("train", f"--flagfile={way}", *flags)
-        slots = induced(model, folder / "train.conll")
+        slots = induced(induction(options, way, folder / "train.conll"), folder / "train.conll")
     if way == "random":
         labelled = random.Random(seed).sample(pool, settings.size)
     else:
@@ -111,7 +115,7 @@ def start(options, corpus, way, seed):
     return outcome(tagger, labelled, read(folder / "test.conll"))
 
 
-def cost(options, size):
+def cost(options, size, way):
     """The round that takes labels 501 to 600 and asks for 100 more, once all is encoded.
 
     A larger pool than CoNLL's adds numbered copies that fall outside the sample that is scored, so
@@ -126,6 +130,7 @@ def cost(options, size):
             more := f"{folder}/more.txt", itertools.islice(unscored, size - len(gold))
         )
         flags = FAST, f"--workdir={folder}/run", f"--labelled={folder}/done.conll"
+        flags += () if way == "cold" else (f"--slots={induction(options, way, pool)}",)
         for count, files in {
             500: pool,
             600: f"{pool},{more}" if size > len(gold) else pool,
@@ -148,7 +153,7 @@ def main():
     parser.add_argument("tables", nargs="*", default=["start", "conll", "cost"])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--ways", default="cold,slots_offline,no slots,random")
+    parser.add_argument("--ways", default="cold,slots_offline,slots,no slots,random")
     parser.add_argument("--print_only", action="store_true")
     options = parser.parse_args()
     compilation.use_cache()
@@ -174,10 +179,10 @@ def main():
     if "conll" in options.tables:
         lines += [["Corpus", "F1", "words"], ["CoNLL-2003", *seeds(conll)]]
     if "cost" in options.tables:
-        lines += [["Pool", "Seconds", "CPU seconds", "GB"]]
-        for size in (14_041, 200_000):
+        lines += [["Pool", "Start", "Seconds", "CPU seconds", "GB"]]
+        for run in [(14_041, "cold"), (14_041, "slots_offline"), (200_000, "cold")]:
             lines += [
-                [size, *(f"{v:.1f}" for v in [*r.values()][1:])] for r in measured(cost, size)
+                [*run, *(f"{v:.1f}" for v in [*r.values()][1:])] for r in measured(cost, *run)
             ]
     for line in lines:
         print("|", " | ".join(map(str, line)), "|")

@@ -19,6 +19,14 @@ def test_a_first_batch_has_every_topic_however_rare():
     assert sorted(order) == list(range(len(pool)))
 
 
+def test_a_first_batch_by_states_has_one_sentence_of_each_cluster_before_any_has_two():
+    rng, kinds = np.random.default_rng(0), np.repeat(range(4), [100, 8, 8, 8])
+    states = rng.normal(size=(4, 64))[kinds] + 0.05 * rng.normal(size=(len(kinds), 64))
+    order = list(coverage.representing([Sentence.from_text("a")] * len(kinds), states, rng))
+    assert kinds[order[0]] == 0 and set(kinds[order[:4]]) == {0, 1, 2, 3}
+    assert sorted(order) == list(range(len(kinds)))
+
+
 def test_slots_teach_values_that_no_label_has_and_take_the_persons_names(settings):
     """The encoder is random, so only the slots can tell what an unlabelled letter is."""
     kinds = dict.fromkeys("ABCDEFGH", "city") | dict.fromkeys("JKLMNOPQ", "person")

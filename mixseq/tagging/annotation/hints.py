@@ -3,7 +3,7 @@
 import collections
 import math
 import zlib
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 import scipy.sparse
@@ -70,8 +70,13 @@ def hints(induced: Sentence, usual: Usual) -> Iterator[dict[str, float]]:
 class HintedReader(Reader):
     """Reads any of the `induced` sentences, with a fixed random vector added for each hint."""
 
-    def __init__(self, settings: TaggerSettings, induced: Sequence[Sentence]) -> None:
-        super().__init__(settings)
+    def __init__(
+        self,
+        settings: TaggerSettings,
+        induced: Sequence[Sentence],
+        out_of_time: Callable[[], bool] = bool,
+    ) -> None:
+        super().__init__(settings.replace(train_layers=0), out_of_time)
         self._induced = {tuple(sentence.words): sentence for sentence in induced}
         self._usual = usual_tags(list(self._induced.values()))
         self._counts = collections.Counter[Hashable](

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixseq.tagging import active, results
 from mixseq.tagging import tags as tags_lib
-from mixseq.tagging.annotation import coverage, documents
+from mixseq.tagging.annotation import coverage, documents, warm
 from mixseq.tagging.annotation.documents import Predict
 from mixseq.tagging.annotation.handover import Desk
 from mixseq.tagging.annotation.ledger import Ledger, key
@@ -173,7 +173,10 @@ def _choose(
         note("the pool has run out")
         return chosen
     if tagger is None:
-        order = coverage.covering(documents.tagged(slots or _blank, candidates), rng)
+        if slots:
+            order = warm.first_batch(documents.tagged(slots, candidates), settings, rng, run)
+        else:
+            order = coverage.covering(candidates, rng)
         candidates = [candidates[index] for index in itertools.islice(order, left)]
     return chosen + buy(candidates, tagger, left)
 

@@ -5,12 +5,13 @@ what each slot stands for. They label a sample of the pool, and an ordinary tagg
 """
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging import training
+from mixseq.tagging.annotation import coverage
 from mixseq.tagging.annotation.hints import HintedReader
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.states import SENTENCES_AT_ONCE, OutOfTime, Reader
@@ -19,9 +20,22 @@ from slotmix import batching, spans
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
+_WEIGHED_WORDS = 25_000  # For a first batch. They take 25 kB each.
 _REPEATS = 3  # Of a person's sentence among the teachers', whose labels are worse.
 _VOTE = 0.4  # The weight of a word's other places, beside the teachers' belief at its own.
 _SPAN_COST = 2.0  # In log probability. A head that tags word by word cuts long values to pieces.
+
+
+def first_batch(
+    pool: Sequence[Sentence], settings: ActiveSettings, rng: np.random.Generator, run: Run
+) -> Iterator[int]:
+    """Orders a random sample under induced slots: first, those whose values stand for the most."""
+    ends = np.cumsum(list(map(len, pool[: settings.max_scored])))
+    sample = pool[: max(1, np.count_nonzero(ends <= _WEIGHED_WORDS))]
+    reader = HintedReader(settings, pool, lambda: run.out_of_time)
+    states = reader([sentence.words for sentence in sample], run.progress)
+    yield from coverage.representing(sample, states.values, rng)
+    yield from range(len(sample), len(pool))
 
 
 def fit(
