@@ -137,6 +137,8 @@ def cost(options, size, way):
         }.items():
             formats.write_sentences(f"{folder}/done.conll", labelled[:count])
             spent = slotmix("query", *flags, f"--pool={files}", f"--output={folder}/{count}.json")
+        distinct = json.loads(Path(folder, "run/result.json").read_bytes())["pool_sentences"]
+    assert distinct > 0.9 * size, distinct
     return spent
 
 

@@ -31,7 +31,7 @@ def first_batch(
 ) -> Iterator[int]:
     """Orders a random sample under induced slots: first, those whose values stand for the most."""
     ends = np.cumsum(list(map(len, pool[: settings.max_scored])))
-    sample = pool[: max(1, np.count_nonzero(ends <= _WEIGHED_WORDS))]
+    sample = pool[: max(1, int((ends <= _WEIGHED_WORDS).sum()))]
     reader = HintedReader(settings, pool, lambda: run.out_of_time)
     states = reader([sentence.words for sentence in sample], run.progress)
     yield from coverage.representing(sample, states.values, rng)
