@@ -44,7 +44,8 @@ def read_annotators(
         # No spans from one annotator and some from another: only the second worked on it.
         worked = {s.spans: s for s in group if s.spans}
         _refuse_conflicts(worked.values(), reading)
-        merged += worked.values() or group[:1]
+        # An idle annotator's empty list must not pass for a review of someone's suggestion.
+        merged += worked.values() or [min(group, key=lambda s: s.spans is not None)]
     return merged
 
 

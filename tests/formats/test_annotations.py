@@ -205,6 +205,15 @@ def test_doccanos_zip_has_a_file_for_each_annotator(tmp_path):
         export(one=[x, []], two=[y, y])
 
 
+def test_an_idle_annotator_does_not_make_a_suggestion_reviewed(tmp_path):
+    suggested = [[0, 1, "x"]]
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name, marks in {"idle": [], "importer": suggested}.items():
+            row = {"id": 0, "text": "a", "label": marks, "slotmix_suggested": suggested}
+            archive.writestr(f"{name}.jsonl", json.dumps(row))
+    assert [sentence.spans for sentence in read_sentences(tmp_path / "a.zip")] == [None]
+
+
 RASA = """version: "3.1"
 nlu:
 - intent: no
