@@ -19,6 +19,8 @@ SENTENCES = "formats.read_sentences(path)"
 PAIRS = "sum(1 for _ in formats.read_pairs(path))"
 ALIGNED = "sum(1 for _ in formats.read_pairs(path, path))"
 VECTORS = "formats.read_vectors(path)"
+SLOTS = "slot_induction.induce(formats.read_sentences(path))"
+GLOVE = "slot_induction.train_glove(formats.read_lines(path))"
 Case = tuple[str, str, str, Iterator[bytes]]  # A title, a call, a file's name and its contents.
 
 
@@ -60,10 +62,20 @@ def cases(data: Path) -> Iterator[Case]:
     yield "zip of 200 MB", SENTENCES, "a.zip", repeated(b"{}\n\n", 50_000_000)
     yield "wide vectors", VECTORS, "a.vec", repeated(b" 1", 10_000_000, b"a")
 
+    def distinct(count: int) -> Iterator[bytes]:
+        """Lines of ten words, none of them twice."""
+        words = map(bytes, itertools.product(b"abcdefghijklmnopqrstuvwxyz", repeat=5))
+        return (b" ".join(itertools.islice(words, 10)) + b"\n" for _ in range(count // 10))
+
+    yield "utterance, slots", SLOTS, "a.txt", repeated(b"ab ", 10_000)
+    yield "vocabulary, slots", SLOTS, "a.txt", distinct(310_000)
+    five_times = itertools.chain.from_iterable(map(distinct, [1_010_000] * 5))
+    yield "vocabulary, GloVe", GLOVE, "a.txt", five_times
+
 
 def measure(call: str, path: Path) -> str:
     """Processor seconds and peak memory of a fresh process, and its last line of errors."""
-    code = f"import sys; from slotmix import formats; path = sys.argv[1]; {call}"
+    code = f"import sys, slot_induction; from slotmix import formats; path = sys.argv[1]; {call}"
     with subprocess.Popen([sys.executable, "-c", code, path], stderr=subprocess.PIPE) as child:
         assert child.stderr is not None
         errors = child.stderr.read().decode().splitlines() or [""]
