@@ -26,9 +26,9 @@ class Result(report.Reported):
     """
 
     tagger: Tagger
-    summary: dict[str, Any]
-    bought: Sequence[Sentence]
-    history: Mapping[str, Sequence[Row]]
+    summary: dict[str, Any] = dataclasses.field(repr=False)
+    bought: Sequence[Sentence] = dataclasses.field(repr=False)
+    history: Mapping[str, Sequence[Row]] = dataclasses.field(repr=False)
 
     @classmethod
     def of(

@@ -45,7 +45,7 @@ class Tagger:
 
     settings: TaggerSettings
     labels: tuple[str, ...]
-    variables: network_lib.Variables
+    variables: network_lib.Variables = dataclasses.field(repr=False)
 
     @functools.cached_property
     def reader(self) -> Reader:

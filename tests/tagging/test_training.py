@@ -153,7 +153,7 @@ def test_a_saved_result_loads_and_shows_itself(trained, held_out, tmp_path):
         beliefs(loaded.tagger, held_out), beliefs(trained.tagger, held_out)
     )
     assert loaded.summary["test"] == trained.summary["test"]
-    assert "Scores by type" in loaded._repr_html_()
+    assert "Scores by type" in loaded._repr_html_() and "array" not in repr(loaded)
 
     tiny.write_bert(tmp_path / "moved")
     moved = tagging.Tagger.load(tmp_path, encoder=str(tmp_path / "moved"))
