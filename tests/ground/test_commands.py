@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from slot_induction.settings import GloveSettings
 from slotmix_launch import cli, compilation
 
 ROOT = Path(__file__).parents[2]
@@ -54,7 +55,8 @@ print(json.dumps([errors, sorted({"jax", "scipy", "matplotlib"} & set(sys.module
     calls = json.dumps(helps + [line.split() for line in mistakes])
     printed = subprocess.check_output([sys.executable, "-c", script, calls], text=True)
     errors, slow = json.loads(printed.splitlines()[-1])
-    assert not slow and "--max_minutes" in printed and "--epochs=15" in printed
+    assert not slow and "--max_minutes" in printed
+    assert f"--epochs={GloveSettings().epochs}" in printed
     for error, message in zip(errors, mistakes.values(), strict=True):
         assert error.startswith("error: ") and message in error and "\n" not in error
 
