@@ -5,6 +5,7 @@ its own past, so a step copies nothing large, and the beams of a sentence share 
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from mixseq.translation.ragged import BLANK, END, PAD, SEP
 from mixseq.translation.transformer import Memory, Params, Transformer
 
 IMPOSSIBLE = -1e9
+_BLOCK = 32
 
 
 class Beams(NamedTuple):
@@ -30,6 +32,18 @@ class Beams(NamedTuple):
 def score(log_prob: Any, length: Any, length_penalty: Any) -> Any:
     """log p / length^penalty."""
     return log_prob / length.clip(1) ** length_penalty
+
+
+def top_k(values: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
+    """The k greatest of each row of `values` [rows, columns], and their columns.
+
+    They lie in the k blocks whose maxima are greatest, and a CPU finds maxima much faster.
+    """
+    size = math.gcd(values.shape[1], _BLOCK)
+    blocks, rows = values.reshape(len(values), -1, size), jnp.arange(len(values))[:, None]
+    _, best = jax.lax.top_k(blocks.max(-1), min(k, blocks.shape[1]))
+    top, places = jax.lax.top_k(blocks[rows, best].reshape(len(values), -1), k)
+    return top, best[rows, places // size] * size + places % size
 
 
 def beam_search(
@@ -56,16 +70,17 @@ def beam_search(
     batch, steps = prefix.shape
     apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
     memories, source_mask = apply(source, method="encode"), (source != PAD)[:, None]
+    outputs = params["embedding"][: model.outputs]
 
     def advance(carry: tuple[jax.Array, Beams, list[Memory]]) -> Any:
         step, beams, caches = carry
         last = jnp.where(step == 0, END, beams.tokens[..., step - 1])
         places = step * beam + jnp.arange(beam)
         beams = beams._replace(past=beams.past | (jnp.arange(steps * beam) == places[:, None]))
-        logits, caches = apply(
+        states, caches = apply(
             last, step, caches, beams.past, memories, source_mask, method="extend"
         )
-        candidates = _candidates(logits, beams, prefix[:, step, None], limit[:, None])
+        candidates = _candidates(states @ outputs.T, beams, prefix[:, step, None], limit[:, None])
         return step + 1, _select(beams, step, *candidates, length_penalty), caches
 
     def unfinished(carry: tuple[jax.Array, Beams, list[Memory]]) -> jax.Array:
@@ -80,7 +95,7 @@ def beam_search(
     )
     _, width, _, heads = model.shape
     empty = jnp.zeros((batch, heads, steps * beam, width // heads))
-    caches = [(empty, empty)] * model.shape.layers
+    caches = [(empty.mT, empty)] * model.shape.layers
     return jax.lax.while_loop(unfinished, advance, (jnp.int32(0), start, caches))[1]
 
 
@@ -92,7 +107,7 @@ def _candidates(
     ids = jnp.arange(pieces)
     banned = (ids == PAD) | (ids == BLANK) | (ids == SEP)
     banned |= (ids == END) & (beams.length == 0)[..., None]
-    top, tokens = jax.lax.top_k(jnp.where(banned, IMPOSSIBLE, logits).reshape(-1, pieces), beam)
+    top, tokens = top_k(jnp.where(banned, IMPOSSIBLE, logits).reshape(-1, pieces), beam)
     total = jax.nn.logsumexp(logits, axis=-1)
     gains, tokens = top.reshape(batch, beam, -1) - total[..., None], tokens.reshape(batch, beam, -1)
 

@@ -12,7 +12,8 @@ from mixseq.translation import joining
 from mixseq.translation.settings import Shape
 
 Params = Any
-Memory = tuple[jax.Array, jax.Array]  # Keys and values, each [batch, heads, length, depth].
+# Keys [batch, heads, depth, length] and values [batch, heads, length, depth]: no step transposes.
+Memory = tuple[jax.Array, jax.Array]
 
 
 def scramble(bits: jax.Array) -> jax.Array:
@@ -84,11 +85,11 @@ class Attention(_Part):
         self.query, self.key, self.value, self.out = (self.dense(self.shape.width) for _ in "qkvo")
 
     def remember(self, x: jax.Array) -> Memory:
-        return self._split(self.key(x)), self._split(self.value(x))
+        return self._split(self.key(x)).mT, self._split(self.value(x))
 
     def __call__(self, x: jax.Array, memory: Memory, mask: jax.Array) -> jax.Array:
         queries, (keys, values) = self._split(self.query(x)), memory
-        logits = jnp.einsum("bhqd,bhkd->bhqk", queries * keys.shape[-1] ** -0.5, keys)
+        logits = jnp.einsum("bhqd,bhdk->bhqk", queries * queries.shape[-1] ** -0.5, keys)
         weights = jax.nn.softmax(jnp.where(mask[:, None], logits.astype(jnp.float32), -1e9))
         self.sow("intermediates", "weights", weights)
         mixed = jnp.einsum("bhqk,bhkd->bhqd", weights.astype(self.dtype), values)
@@ -119,9 +120,8 @@ class Layer(_Part):
         normed = self.own_norm(x)
         memory = self.own.remember(normed)
         if cache is not None:
-            memory = jax.tree.map(
-                lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, at, 2), cache, memory
-            )
+            write = jax.lax.dynamic_update_slice_in_dim
+            memory = write(cache[0], memory[0], at, 3), write(cache[1], memory[1], at, 2)
         x += self.dropped(self.own(normed, memory, mask), dropout, "own")
         if source is not None:
             x += self.dropped(self.cross(self.cross_norm(x), *source), dropout, "cross")
@@ -181,7 +181,7 @@ class Transformer(_Part):
         memories: list[Memory],
         source_mask: jax.Array,
     ) -> tuple[jax.Array, list[Memory]]:
-        """The logits [batch, beam, outputs] after `tokens` [batch, beam], and the longer caches.
+        """The states [batch, beam, width] after `tokens` [batch, beam], and the longer caches.
 
         A cache has a place for each step and beam, and `mask` [batch, beam, places] says which
         places are a hypothesis's own past.
@@ -191,7 +191,7 @@ class Transformer(_Part):
         for layer, cache, memory in zip(self.decoder, caches, memories):
             x, cache = layer(x, mask, None, (memory, source_mask), cache, step * beam)
             kept.append(cache)
-        return self.decoder_norm(x) @ self.embedding[: self.outputs].T, kept
+        return self.decoder_norm(x), kept
 
     def embed(self, tokens: jax.Array, positions: jax.Array, length: int) -> jax.Array:
         table = jnp.asarray(sinusoids(length, self.shape.width))

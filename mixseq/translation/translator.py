@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -21,7 +21,7 @@ from mixseq.translation.vocabulary import Vocabulary
 from slotmix import devices, storage, trees
 from slotmix.errors import InputError
 
-_NARROWEST = 32
+_NARROWEST, _IN_FLIGHT = 32, 16
 _FACTS = "longest", "single_sentences", "ratio", "reads_context"
 
 
@@ -149,17 +149,19 @@ class Translator:
             likely = max(len(source), len(prefix) + 0.5 * limit)
             waiting.setdefault(packing.width_for(likely, _NARROWEST), []).append(key)
         params, found = devices.replicate(self.params, local=True), {}
-        positions = 1024 if jax.default_backend() == "cpu" else 8192
+        # A batch lasts as long as its slowest row, and a CPU needs few rows for its full speed.
+        positions = 256 if jax.default_backend() == "cpu" else 8192
         while waiting:
             width = min(waiting)
             keys = sorted(waiting.pop(width), key=lambda key: len(requests[key].source))
             height = max(positions // width, 1) * devices.mesh(local=True).size
-            for start in range(0, len(keys), height):
-                batch = keys[start : start + height]
-                arrays = _arrays([requests[key] for key in batch], height, width)
-                beams = jax.device_get(
-                    _beam_search(params, arrays, search.length_penalty, self.model, search.beam)
-                )
+            batches = [keys[start : start + height] for start in range(0, len(keys), height)]
+            inputs = (_arrays([requests[key] for key in own], height, width) for own in batches)
+            started = (
+                _beam_search(params, arrays, search.length_penalty, self.model, search.beam)
+                for arrays in inputs
+            )
+            for batch, beams in zip(batches, _fetched(started)):
                 for row, key in enumerate(batch):
                     if beams.finished[row].all():
                         found[key] = _unpack(beams, row, len(requests[key].prefix), search)
@@ -197,6 +199,12 @@ def _beam_search(
         out_specs=split,
         check_vma=False,
     )(params, arrays, length_penalty)
+
+
+def _fetched(started: Iterator[search_lib.Beams]) -> Iterator[search_lib.Beams]:
+    """Starts several searches before it waits for one, so that no device waits for another."""
+    while several := list(itertools.islice(started, _IN_FLIGHT)):
+        yield from map(jax.device_get, several)
 
 
 def _arrays(requests: list[_Request], height: int, width: int) -> list[np.ndarray]:

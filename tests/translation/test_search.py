@@ -65,3 +65,12 @@ def test_cached_search_equals_a_plain_one_and_beam_one_is_greedy(
         expected = plain_search(functools.partial(next_log_probs, source), prefix, beam, penalty)
         assert [row[: row.index(END) + 1] for row in rows] == [prefix + t for t, _ in expected]
         assert log_probs == pytest.approx([total for _, total in expected], abs=1e-4)
+
+
+@pytest.mark.parametrize(("columns", "k"), [(64, 5), (640, 5), (12, 3), (77, 1)])
+def test_top_k_by_blocks_equals_sorting(columns, k):
+    values = np.random.default_rng(0).standard_normal((9, columns), np.float32)
+    values[0, :k] += 9  # All in one block.
+    top, where = search.top_k(jax.numpy.asarray(values), k)
+    np.testing.assert_array_equal(where, np.argsort(-values)[:, :k])
+    np.testing.assert_array_equal(top, -np.sort(-values)[:, :k])
