@@ -55,7 +55,8 @@ def start():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_PLATFORMS", "cpu")
-        # The server imports JAX before a command can turn the cache on.
+        # The server imports JAX before a command can choose its devices or turn the cache on.
+        patch.setenv("JAX_NUM_CPU_DEVICES", "2")
         cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(caches.folder("jax")))
         patch.setenv("JAX_COMPILATION_CACHE_DIR", cache)
         patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
