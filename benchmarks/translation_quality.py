@@ -32,6 +32,7 @@ CORPORA = {
     "light": f"{LIGHT} --tokenize=none",
     "bcontrast": LIGHT,
 }
+LAX = "--weight_decay=0.05 --dropout=0.1"
 ABLATIONS = [
     "--mix=random --separate=false",
     "--mix=random --parts=3",
@@ -43,6 +44,7 @@ ABLATIONS = [
 TABLES = [
     ("light", [0, 1, 2], ["--mix=none", "--mix=random"]),
     ("light", [0], ["--mix=none", "--mix=random", *ABLATIONS]),
+    ("light", [0], [f"--mix=none {LAX}", f"--mix=random {LAX}"]),
     ("bcontrast", [0], ["--mix=none", "--mix=random", "--mix=context"]),
 ]
 
