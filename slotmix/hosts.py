@@ -27,7 +27,7 @@ _alone = contextvars.ContextVar("alone", default=False)
 
 
 class _Shared(InputError):
-    """An error that the other hosts know of already, or can no longer be told."""
+    """An error not to send to the other hosts: they have it, or are out of reach."""
 
 
 def join(coordinator: str, hosts: int | None = None, host: int | None = None) -> None:

@@ -175,7 +175,7 @@ class _Ledger:
         self._digest = hashlib.sha256(json.dumps([s.words for s in pool]).encode()).hexdigest()
         if saved := run.restore("active"):
             arrays, about = saved
-            if about.get("pool", self._digest) != self._digest:  # Labels go by their index in it.
+            if about["pool"] != self._digest:  # Labels go by their index in it.
                 raise InputError(
                     f"{run.folder}: its labels were bought from another pool, or with another "
                     "seed; give those again, or choose another folder"

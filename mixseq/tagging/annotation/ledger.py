@@ -197,7 +197,7 @@ class Ledger:
             set(saved["suggested"]),
             set(saved["skipped"]),
             saved["batches"],
-            saved.get("paths", {}),
+            saved["paths"],
             saved["types"],
             saved["written"],
         )
