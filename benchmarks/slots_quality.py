@@ -20,8 +20,10 @@ import numpy as np
 from absl import app, flags
 
 import slot_induction
-from slot_induction import ranking, spectral, text, units
+from slot_induction import ranking, text
+from slot_induction.features import spectral
 from slot_induction.settings import REWARDS, SELECTORS, SlotSettings
+from slot_induction.values import units
 from slotmix import formats, spans
 from slotmix.sentence import Sentence
 from slotmix.spans import Span

@@ -1,7 +1,8 @@
-from .curated_model import CuratedModel as CuratedModel
-from .curation import Curation as Curation
-from .curation import curate as curate
-from .edits_file import start_edits as start_edits
+from .curation.curated_model import CuratedModel as CuratedModel
+from .curation.curating import Curation as Curation
+from .curation.curating import curate as curate
+from .curation.edits_file import start_edits as start_edits
+from .features.batches import Values as Values
 from .induction import induce as induce
 from .model import SlotModel as SlotModel
 from .result import Induction as Induction
@@ -9,6 +10,5 @@ from .result import Slot as Slot
 from .scores import evaluate as evaluate
 from .settings import GloveSettings as GloveSettings
 from .settings import SlotSettings as SlotSettings
-from .values import Values as Values
 from .word_vectors import WordVectors as WordVectors
 from .word_vectors import train_glove as train_glove

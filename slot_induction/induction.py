@@ -5,27 +5,16 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from slot_induction import (
-    candidates,
-    evidence,
-    features,
-    glove,
-    naming,
-    outside,
-    quality,
-    ranking,
-    report,
-    spectral,
-    text,
-    training,
-    valueness,
-)
-from slot_induction.candidates import Candidates, Sample
+from slot_induction import glove, ranking, report, text, training
+from slot_induction.features import contexts, evidence, outside, spectral
+from slot_induction.features.batches import Dataset
 from slot_induction.model import Parameters, SlotModel, choices_by_sentence
 from slot_induction.result import Induction, Slot, count_values
-from slot_induction.seeds import Seeds
+from slot_induction.schema import naming
+from slot_induction.schema.seeds import Seeds
 from slot_induction.settings import SlotSettings
-from slot_induction.values import Dataset
+from slot_induction.values import candidates, quality, valueness
+from slot_induction.values.candidates import Candidates, Sample
 from slotmix import storage
 from slotmix.errors import InputError
 from slotmix.run import Run
@@ -109,11 +98,11 @@ def _learn(
     projection = outside.Projection.of(beyond)
     by_glove = functools.partial(glove.factorise, seed=settings.seed, run=run)
     factorise = by_glove if settings.word_vectors == "glove" else spectral.ppmi_vectors
-    embeddings = features.embed(ids, vocabulary, values, factorise, settings.width)
-    described = features.describe(embeddings, ids, vocabulary, values, projection(beyond))
+    embeddings = contexts.embed(ids, vocabulary, values, factorise, settings.width)
+    described = contexts.describe(embeddings, ids, vocabulary, values, projection(beyond))
 
-    cues, contexts = evidence.cues(ids, values, kinds), features.contexts(ids, vocabulary, values)
-    data = Dataset(described, contexts, kinds, cues.sentences, rng)
+    cues, around = evidence.cues(ids, values, kinds), contexts.of_values(ids, vocabulary, values)
+    data = Dataset(described, around, kinds, cues.sentences, rng)
     start = training.start(described.brief, found.marks, settings.clusters, rng)
     selector, slots, chosen = training.train(data, cues, start, found.marks, settings, run)
 

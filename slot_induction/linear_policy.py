@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from slot_induction import spectral
+from slot_induction.features import spectral
 
 if TYPE_CHECKING:
     from chex import Array

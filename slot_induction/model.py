@@ -6,11 +6,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from slot_induction import features, linear_policy, outside, seeds, segmenter, text
-from slot_induction.features import Embeddings
-from slot_induction.grammar import Grammar
-from slot_induction.outside import Projection
+from slot_induction import linear_policy, text
+from slot_induction.features import contexts, outside
+from slot_induction.features.contexts import Embeddings
+from slot_induction.features.outside import Projection
+from slot_induction.schema import seeds
 from slot_induction.text import Choices, Phrase, Runs, Vocabulary
+from slot_induction.values import segmenter
+from slot_induction.values.grammar import Grammar
 from slotmix import storage
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.spans import Span
@@ -80,7 +83,7 @@ class SlotModel:
         beyond = learned.projection(
             outside.vectors(words, ids, values, self.encoder, learned.table)
         )
-        described = features.describe(learned.embeddings, ids, vocabulary, values, beyond)
+        described = contexts.describe(learned.embeddings, ids, vocabulary, values, beyond)
         chosen = linear_policy.choose(learned.selector, described.full)
         return choices_by_sentence(ids, values, chosen)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from slot_induction import spectral
+from slot_induction.features import spectral
 
 COHERENCE_WEIGHT, WALK_WEIGHT = 0.2, 0.9
 _WALK_VALUES, _WALK_STEPS = 2000, 100

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from slot_induction import spectral
+from slot_induction.features import spectral
 from slot_induction.ranking import Found
 from slot_induction.text import Phrase
 from slotmix import report

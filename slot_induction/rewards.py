@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import optax
 
 from slot_induction import updates
-from slot_induction.values import Values
+from slot_induction.features.batches import Values
 
 Reward = Callable[[jax.Array, Values, jax.Array], jax.Array]
 
@@ -50,7 +50,7 @@ def nearness(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
 
 
 def evidence(slots: jax.Array, values: Values, policy: jax.Array) -> jax.Array:
-    """What the counts of the other values in the slot say; see `slot_induction.evidence`."""
+    """What the counts of the other values in the slot say; see `features.evidence`."""
     return values.evidence
 
 

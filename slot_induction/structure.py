@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from slot_induction import evidence, spectral, text
-from slot_induction.evidence import Cues
+from slot_induction import text
+from slot_induction.features import evidence, spectral
+from slot_induction.features.evidence import Cues
 
 MERGED_AT_ONCE = 0.3  # Of the slots, so that the selector can settle between doubtful merges.
 BEYOND_DOUBT = 0.65

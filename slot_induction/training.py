@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from slot_induction import evidence, linear_policy, rewards, selector, spectral, structure, updates
-from slot_induction.evidence import Cues
-from slot_induction.seeds import Marks
+from slot_induction import linear_policy, rewards, selector, structure, updates
+from slot_induction.features import evidence, spectral
+from slot_induction.features.batches import Dataset, Values
+from slot_induction.features.evidence import Cues
+from slot_induction.schema.seeds import Marks
 from slot_induction.settings import SlotSettings
-from slot_induction.values import Dataset, Values
 from slotmix import loop
 from slotmix.run import Run
 from slotmix.settings import pick

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from slot_induction import glove
-from slot_induction.values import Values
+from slot_induction.features.batches import Values
 
 Update = Callable[[jax.Array, Values, jax.Array, float], jax.Array]
 

@@ -12,7 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from slot_induction import cooccurrence, glove, spectral
+from slot_induction import glove
+from slot_induction.features import cooccurrence, spectral
 from slot_induction.settings import GloveSettings
 from slotmix import chinese, formats, report, storage
 from slotmix.errors import InputError

@@ -2,7 +2,8 @@ import dataclasses
 
 import pytest
 
-from slot_induction import curate, edits_file, start_edits
+from slot_induction import curate, start_edits
+from slot_induction.curation import edits_file
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
 from slotmix.spans import Span

@@ -11,8 +11,9 @@ import jsonschema
 import pytest
 import yaml
 
-from slot_induction import curate, ontology
-from slot_induction.edits import key_of
+from slot_induction import curate
+from slot_induction.curation import ontology
+from slot_induction.curation.edits import key_of
 from slotmix import formats
 from slotmix.errors import InputError
 from slotmix.formats.offsets import marks_of

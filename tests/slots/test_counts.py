@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse, special
 
-from slot_induction import evidence, naming, ranking, settings, spectral, structure
-from slot_induction.evidence import Cues
+from slot_induction import ranking, settings, structure
+from slot_induction.features import evidence, spectral
+from slot_induction.features.evidence import Cues
+from slot_induction.schema import naming
 
 from . import toys
 

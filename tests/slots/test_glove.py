@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import slot_induction
-from slot_induction import GloveSettings, WordVectors, cooccurrence, glove
+from slot_induction import GloveSettings, WordVectors, glove
+from slot_induction.features import cooccurrence
 from slotmix.errors import InputError
 
 SETTINGS = GloveSettings(width=8, window=3, min_count=2, epochs=60)

@@ -3,10 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
-from slot_induction import grammar as grammar_lib
-from slot_induction import segmenter, text, units
-from slot_induction.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY
+from slot_induction import text
 from slot_induction.text import EDGE, Runs, Vocabulary
+from slot_induction.values import grammar as grammar_lib
+from slot_induction.values import segmenter, units
+from slot_induction.values.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY
 
 CLASSES = 2  # Within the segmenter's beam, so that it is exact.
 NO_SEEDS = np.zeros(0, np.uint64)

@@ -1,7 +1,8 @@
 import pytest
 
 import slot_induction
-from slot_induction import candidates, word_vectors
+from slot_induction import word_vectors
+from slot_induction.values import candidates
 from slotmix.errors import InputError
 
 LINES = [f"take the {'x' * length} line" for length in range(1, 41)]  # 43 distinct words.

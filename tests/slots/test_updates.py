@@ -4,8 +4,9 @@ import jax
 import numpy as np
 import pytest
 
-from slot_induction import features, rewards, settings, spectral, updates
-from slot_induction.values import Dataset
+from slot_induction import rewards, settings, updates
+from slot_induction.features import contexts, spectral
+from slot_induction.features.batches import Dataset
 
 from . import toys
 
@@ -149,8 +150,8 @@ def learn_slots(counts, update=updates.glove_like):
     kinds = np.repeat(np.arange(24), counts)
     columns = 10 * slot_of[kinds, None] + rng.integers(10, size=(len(kinds), 4))
     data = Dataset(
-        features.Features(words[kinds], words[kinds, None], np.ones(len(kinds), int)),
-        features.Contexts(columns, np.ones(columns.shape, np.float32)),
+        contexts.Features(words[kinds], words[kinds, None], np.ones(len(kinds), int)),
+        contexts.Contexts(columns, np.ones(columns.shape, np.float32)),
         kinds,
         np.arange(len(kinds)),
         rng,

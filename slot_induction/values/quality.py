@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import special
 
-from slot_induction import evidence, text
-from slot_induction.evidence import Cues
-from slot_induction.grammar import LONGEST_VALUE
+from slot_induction import text
+from slot_induction.features import evidence
+from slot_induction.features.evidence import Cues
 from slot_induction.text import Runs
+from slot_induction.values.grammar import LONGEST_VALUE
 
 _TEMPLATIC = 0.48  # Mean P(slot | context) from which text counts as made of templates.
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
-from slot_induction import spectral, text
+from slot_induction import text
+from slot_induction.features import spectral
 from slot_induction.settings import SlotSettings
 from slot_induction.text import Phrase, Runs, Vocabulary
 from slotmix import batching, caches, formats, pretrained

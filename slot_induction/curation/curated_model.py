@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from slot_induction import edits_file
-from slot_induction.edits import Edits
-from slot_induction.edits_file import GivenEdits
+from slot_induction.curation import edits_file
+from slot_induction.curation.edits import Edits
+from slot_induction.curation.edits_file import GivenEdits
 from slot_induction.model import SlotModel
 from slotmix import storage
 from slotmix.sentence import Sentence, Utterance

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from slot_induction.ontology import CuratedSlot
+from slot_induction.curation.ontology import CuratedSlot
 from slotmix.formats import sheets
 
 EXAMPLES = 8

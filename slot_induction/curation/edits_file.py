@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from slot_induction.edits import Edits, Move, Spelling, fingerprint, key_of
+from slot_induction.curation.edits import Edits, Move, Spelling, fingerprint, key_of
 from slot_induction.model import SlotModel
 from slot_induction.text import Phrase
 from slotmix import formats, storage

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slot_induction import features, segmenter, spectral, text, valueness
-from slot_induction.grammar import Grammar
-from slot_induction.seeds import Marks, Seeds
+from slot_induction import text
+from slot_induction.features import contexts, spectral
+from slot_induction.schema.seeds import Marks, Seeds
 from slot_induction.text import Phrase, Runs, Vocabulary
+from slot_induction.values import segmenter, valueness
+from slot_induction.values.grammar import Grammar
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
 
@@ -80,8 +82,8 @@ def find(sample: Sample, seeds: Seeds, rng: np.random.Generator) -> Candidates:
     seed_keys = np.unique(seeded.keys(ids))
     values, scores = valueness.first_values(ids, vocabulary, seeded, rng)
     _check_enough(values)
-    embeddings = features.embed(ids, vocabulary, values, spectral.ppmi_vectors, _WIDTH)
-    points = features.describe(embeddings, ids, vocabulary, values).brief
+    embeddings = contexts.embed(ids, vocabulary, values, spectral.ppmi_vectors, _WIDTH)
+    points = contexts.describe(embeddings, ids, vocabulary, values).brief
     classes = spectral.kmeans(points, _CLASSES, rng)
     grammar = segmenter.learn(ids, vocabulary, values, classes, seed_keys)
     values = segmenter.segment(grammar, vocabulary, ids, seed_keys)[0]

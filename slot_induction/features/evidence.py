@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from slot_induction import features, text
+from slot_induction import text
+from slot_induction.features import contexts
 from slot_induction.text import Runs
 
 REPEAT_PENALTY = 2.0  # A sentence seldom fills one slot twice.
@@ -34,9 +35,9 @@ def cues(ids: np.ndarray, values: Runs, spellings: np.ndarray) -> Cues:
         shares = weight / np.sqrt(text.group_size(owners))
         return text.tally(owners, words, (len(rows), size), shares)
 
-    around = features.surroundings(ids, values)
-    far_left, left, right, far_right = around[:, : len(features.NEAR)].T
-    window = around[:, len(features.NEAR) :]
+    around = contexts.surroundings(ids, values)
+    far_left, left, right, far_right = around[:, : len(contexts.NEAR)].T
+    window = around[:, len(contexts.NEAR) :]
     carriers = np.nonzero(window > text.VALUE)
     value = [
         cue(0.3, spellings),

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from slot_induction import spectral, text, units
+from slot_induction import text
+from slot_induction.features import spectral
 from slot_induction.text import EDGE, Runs, Vocabulary
+from slot_induction.values import units
 
 # The share of words taken as values, by the share that looks so. It errs high, because the ranking
 # can drop a false value while nothing finds a missed one.

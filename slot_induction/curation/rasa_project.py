@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from slot_induction.edits import VALUES_FIELD
-from slot_induction.ontology import CuratedSlot
+from slot_induction.curation.edits import VALUES_FIELD
+from slot_induction.curation.ontology import CuratedSlot
 from slotmix import storage
 from slotmix.errors import note
 from slotmix.formats import rasa

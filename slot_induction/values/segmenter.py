@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slot_induction import grammar as grammar_lib
 from slot_induction import text
-from slot_induction.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY, Grammar
 from slot_induction.text import Runs, Vocabulary
+from slot_induction.values import grammar as grammar_lib
+from slot_induction.values.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY, Grammar
 from slotmix import batching
 
 FOLDS, PASSES = 5, 3

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from slot_induction.edits import Edits, key_of
+from slot_induction.curation.edits import Edits, key_of
 from slot_induction.text import Phrase
 from slotmix.errors import note
 from slotmix.formats import rasa

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from slot_induction import edits_file, exports, ontology, rasa_project, result
-from slot_induction.curated_model import SAVED_EDITS, CuratedModel
-from slot_induction.edits import Edits, key_of
-from slot_induction.edits_file import GivenEdits
-from slot_induction.ontology import CuratedSlot
+from slot_induction import result
+from slot_induction.curation import edits_file, exports, ontology, rasa_project
+from slot_induction.curation.curated_model import SAVED_EDITS, CuratedModel
+from slot_induction.curation.edits import Edits, key_of
+from slot_induction.curation.edits_file import GivenEdits
+from slot_induction.curation.ontology import CuratedSlot
 from slotmix import formats, report, storage
 from slotmix.errors import InputError, note
 from slotmix.sentence import Sentence, Utterance, as_sentences

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from slot_induction import spectral, text
+from slot_induction import text
+from slot_induction.features import spectral
 from slot_induction.text import Runs, Vocabulary
 
 NEAR = (-2, -1, 1, 2)  # A word at each of these offsets is a context of its own.
@@ -62,7 +63,7 @@ def surroundings(ids: np.ndarray, values: Runs) -> np.ndarray:
     return text.neighbours(template, NEAR + WINDOW, at)
 
 
-def contexts(ids: np.ndarray, vocabulary: Vocabulary, values: Runs) -> Contexts:
+def of_values(ids: np.ndarray, vocabulary: Vocabulary, values: Runs) -> Contexts:
     around = surroundings(vocabulary.pooled(ids), values)
     weights = np.where(len(NEAR) > _BLOCKS, 1, _WINDOW_WEIGHT * (around > text.VALUE))
     return Contexts(around + vocabulary.common * _BLOCKS, weights.astype(np.float32))
@@ -73,7 +74,7 @@ def embed(
 ) -> Embeddings:
     """Learns a vector for each word from what surrounds the values that it is part of."""
     size, count = vocabulary.common, len(values.starts)
-    around = contexts(ids, vocabulary, values).counts(
+    around = of_values(ids, vocabulary, values).counts(
         np.arange(count), (count, size * (len(NEAR) + 1))
     )
     words = vocabulary.pooled(ids[values.positions])
@@ -96,7 +97,7 @@ def describe(
     vectors = spectral.unit(values.mean(embeddings.words, rows=vocabulary.pooled(ids)))
     if outside is not None:
         vectors = np.hstack([vectors, outside])
-    columns, weights = contexts(ids, vocabulary, values)
+    columns, weights = of_values(ids, vocabulary, values)
     count, blocks = len(columns), len(NEAR) + 1
     rows = blocks * np.arange(count)[:, None] + _BLOCKS
     sums = text.tally(rows, columns, (blocks * count, len(embeddings.contexts)), weights)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from slot_induction import glove, spectral, text
-from slot_induction.features import Contexts, Features
+from slot_induction import glove, text
+from slot_induction.features import spectral
+from slot_induction.features.contexts import Contexts, Features
 from slotmix import batching
 
 X_MAX = 10.0

@@ -1,0 +1,1 @@
+"""What slots are called, and the values that the user already knows."""

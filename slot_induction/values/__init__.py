@@ -1,0 +1,1 @@
+"""Finding values in utterances, before any has a slot."""
