@@ -6,12 +6,25 @@ from typing import NamedTuple
 from slotmix.errors import InputError
 
 
-class Span(NamedTuple):
-    """Tokens `start` up to, not including, `end`."""
-
+class _Run(NamedTuple):
     start: int
     end: int
     label: str
+
+
+class Span(_Run):
+    """Tokens `start` up to, not including, `end`, under a `label`.
+
+    A predicted span also has a `score` from 0 to 1. That is no part of the tuple, so the span
+    still equals the gold one that it found.
+    """
+
+    score: float | None = None
+
+    def scored(self, score: float | None) -> "Span":
+        span = Span(*self)
+        span.score = score
+        return span
 
 
 def split_tag(tag: str) -> tuple[str, str]:

@@ -35,6 +35,9 @@ class Reading(Settings):
     source_column: str | None = setting(None, "The column, field or language to translate from.")
     target_column: str | None = setting(None, "The column, field or language to translate into.")
     document_column: str | None = setting(None, "The column or field that names a pair's document.")
+    keep_columns: tuple[str, ...] = setting(
+        (), "Other columns or fields to carry into exports and annotators' batches."
+    )
     approved_only: bool = setting(
         False, "Every record has been reviewed, so even unchanged suggestions are labels."
     )
