@@ -39,7 +39,7 @@ class Curating(Settings):
 def curate(job: Curating, reading: Reading) -> dict[str, Any]:
     remote.require_local(edits=job.edits or job.model, output=job.output or job.model)
     workdir = corpora.locate(job.model)
-    if storage.model_task(workdir) != "slots" or not (workdir / "induction.safetensors").exists():
+    if storage.model_task(workdir) != "slots" or not any(workdir.glob("induction.*")):
         raise InputError(f"{job.model}: holds no induction; give the workdir of --task=slots")
     own = workdir / "edits.yml"
     edits, output = Path(job.edits or own), Path(job.output or workdir / "curated")

@@ -2,18 +2,22 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from slot_induction import report
 from slot_induction.model import SlotModel
 from slot_induction.text import Phrase, phrase
-from slotmix import formats, storage
+from slotmix import formats, privacy, storage
+from slotmix.errors import InputError
 from slotmix.report import Reported
 from slotmix.run import Row
 from slotmix.sentence import Sentence, Utterance
 from slotmix.spans import Span
+
+STATE_FILE = "induction.json"
 
 
 class Slot(NamedTuple):
@@ -63,26 +67,28 @@ class Induction(Reported):
         """Tags new utterances."""
         return self.model.predict(utterances)
 
-    def save(self, folder: storage.PathLike) -> None:
-        """Writes the model, slots.json, tagged.conll, result.json and report.html."""
-        folder = Path(folder)
+    def save(self, folder: storage.PathLike, keep_columns: Collection[str] = ()) -> None:
+        """Writes the model, slots.json, tagged.conll, tagged.jsonl, result.json and report.html.
+
+        Of the utterances' fields, only those that jobs use are written, and `keep_columns`.
+        """
+        folder, tagged = Path(folder), privacy.without_unused(self.tagged, keep_columns)
         self.model.save(folder)
-        records = to_records(self.tagged)
         rest = {
             f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name != "model"
         }
-        storage.write_arrays(folder / "induction.safetensors", {}, rest | {"tagged": records})
+        write_state(folder / STATE_FILE, tagged, rest)
         storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
-        formats.write_sentences(folder / "tagged.conll", self.tagged)
+        for name in ("tagged.conll", "tagged.jsonl"):
+            formats.write_sentences(folder / name, tagged)
         self.write_report(folder, self.summary)
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
         """The inverse of `save`. To tag text, `SlotModel.load` is enough, and quicker."""
         model = SlotModel.load(folder)
-        saved = storage.read_arrays(Path(folder, "induction.safetensors"))[1]
+        tagged, saved = read_state(Path(folder, STATE_FILE))
         slots = [Slot._make([*head, list(map(tuple, values))]) for *head, values in saved["slots"]]
-        tagged = from_records(saved["tagged"])
         places = list(map(report.Place._make, saved["places"]))
         return cls(
             model, slots, tagged, saved["summary"], saved["settings"], saved["history"], places
@@ -97,14 +103,32 @@ class Induction(Reported):
         )
 
 
-def to_records(tagged: Iterable[Sentence]) -> list[Sequence[Any]]:
-    """Tagged sentences as JSON can hold them."""
-    return [(s.text, s.offsets, s.spans, dict(s.meta)) for s in tagged]
-
-
-def from_records(records: Iterable[Sequence[Any]]) -> list[Sentence]:
-    """The inverse of `to_records`."""
-    return [
-        Sentence(text, tuple(map(tuple, offsets)), tuple(map(Span._make, spans)), meta)
-        for text, offsets, spans, meta in records
+def write_state(path: Path, tagged: Iterable[Sentence], rest: Mapping[str, Any]) -> None:
+    """Stores sentences and JSON values, as text, so that a search for what a user said finds it."""
+    records = [
+        (s.text, s.offsets, [(*span, span.score) for span in s.spans or ()], dict(s.meta))
+        for s in tagged
     ]
+    state = {"format_version": storage.FORMAT_VERSION, **rest, "tagged": records}
+    storage.write_text(path, json.dumps(state, ensure_ascii=False) + "\n")
+
+
+def read_state(path: Path) -> tuple[list[Sentence], dict[str, Any]]:
+    """The inverse of `write_state`. Format 1 has the same values in a .safetensors file."""
+    path = path.expanduser()
+    if not path.exists() and (old := path.with_suffix(".safetensors")).exists():
+        state = storage.read_arrays(old)[1]
+    else:
+        try:
+            state = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: cannot be read ({error}); restore a copy") from None
+    tagged = [
+        Sentence(text, tuple(map(tuple, offsets)), tuple(_span(*span) for span in spans), meta)
+        for text, offsets, spans, meta in state["tagged"]
+    ]
+    return tagged, state
+
+
+def _span(start: int, end: int, label: str, score: float | None = None) -> Span:
+    return Span(start, end, label).scored(score)

@@ -22,7 +22,8 @@ CHECKPOINT_SECONDS = 30.0
 _RECORDS = ("run.json", "run.flags", "metrics.jsonl")
 _RESULTS = (
     *(storage.MODEL_FILE, "result.json", "report.html"),
-    *("slots.json", "tagged.conll", "induction.safetensors", "edits.safetensors"),
+    *("slots.json", "tagged.conll", "tagged.jsonl", "induction.json"),
+    *("induction.safetensors", "edits.safetensors"),
     *("vectors.txt", "vectors.bin", "vocab.txt"),
     *("dev.translated.txt", "test.translated.txt", "labelled.conll", "labelled.jsonl"),
 )
@@ -124,10 +125,10 @@ class Run:
         if self.folder:
             _checkpoint(self.folder, stage).unlink(missing_ok=True)
 
-    def keep(self, result: Any) -> None:
+    def keep(self, result: Any, **options: Any) -> None:
         """Saves a job's result in the folder, on the host that has one."""
         if self.folder:
-            result.save(self.folder)
+            result.save(self.folder, **options)
 
     def _upload(self) -> None:
         if self._mirror:  # Wherever it is cut off, the folder is this run's and claims no more.

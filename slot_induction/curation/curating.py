@@ -16,9 +16,8 @@ from slot_induction.curation.ontology import CuratedSlot
 from slotmix import formats, report, storage
 from slotmix.errors import InputError, note
 from slotmix.sentence import Sentence, Utterance, as_sentences
-from slotmix.spans import Span
 
-_TAGGED_FILE = "curation.safetensors"
+_TAGGED_FILE = "curation.json"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -49,7 +48,7 @@ class Curation(report.Reported):
         if not (folder / SAVED_EDITS).exists() and any(folder.glob("[!.]*")):
             raise InputError(f"{folder}: holds other files, which could be lost; give a new folder")
         self.model.save(folder)
-        storage.write_arrays(folder / _TAGGED_FILE, {}, {"tagged": result.to_records(self.tagged)})
+        result.write_state(folder / _TAGGED_FILE, self.tagged, {})
         storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
         storage.write_json(folder / "schema.json", self.json_schema())
         storage.write_text(folder / "values.csv", exports.values_csv(self.slots))
@@ -67,8 +66,7 @@ class Curation(report.Reported):
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
         """The inverse of `save`."""
-        records = storage.read_arrays(Path(folder, _TAGGED_FILE))[1]["tagged"]
-        return cls(CuratedModel.load(folder), result.from_records(records))
+        return cls(CuratedModel.load(folder), result.read_state(Path(folder, _TAGGED_FILE))[0])
 
     def html(self) -> str:
         return report.render("slot_induction", "curation.html", result=self)
@@ -87,37 +85,32 @@ def curate(
     Args:
       induction: what `induce` gave.
       edits: the path of a file such as `start_edits` writes, or a mapping of the same shape.
-      utterances: what to tag and export, by default the induction's own. Their fields and spans
-        are kept as they are, and the curated slots fill the gaps between those spans.
+      utterances: what to tag and export, by default the induction's own. Those that are
+        labelled, even with no span, are kept as they are.
     """
     checked = edits_file.read({} if edits is None else edits, induction.model)
     _note_doubtful_moves(checked, induction.slots)
-    own: Sequence[Sequence[Span] | None]
     if utterances is None:
-        induced, own = induction.tagged, [None] * len(induction.tagged)
+        sentences = [sentence.with_spans(None) for sentence in induction.tagged]
     else:
         sentences = as_sentences(utterances)
-        induced, own = _induced(induction, sentences), [s.spans for s in sentences]
     tagged = [
-        checked.with_values(sentence.with_spans(_filled(kept or (), checked.relabel(sentence))))
-        for sentence, kept in zip(induced, own)
+        checked.with_values(s.with_spans(checked.relabel(found)) if s.spans is None else s)
+        for s, found in zip(sentences, _induced(induction, sentences))
     ]
     return Curation(CuratedModel(induction.model, checked), tagged)
 
 
-def _induced(induction: result.Induction, sentences: Sequence[Sentence]) -> list[Sentence]:
-    """Tags sentences. Those that the induction saw get the spans that its report shows."""
-    numbers = {name: number for number, name in induction.model.names.items()}
-    known = {
-        tuple(sentence.words): [(a, b, numbers[name]) for a, b, name in sentence.spans or ()]
-        for sentence in induction.tagged
-    }
-    return induction.model.predict(sentences, known)
-
-
-def _filled(own: Sequence[Span], found: Iterable[Span]) -> list[Span]:
-    taken = {position for span in own for position in range(span.start, span.end)}
-    return sorted([*own, *(s for s in found if taken.isdisjoint(range(s.start, s.end)))])
+def _induced(induction: result.Induction, sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+    """Tags what is not labelled. The induction's own text gets the spans that its report shows."""
+    seen = len(sentences) == len(induction.tagged) and all(
+        (new.text, new.offsets) == (old.text, old.offsets)
+        for new, old in zip(sentences, induction.tagged)
+        if new.spans is None
+    )
+    if all(sentence.spans is not None for sentence in sentences):
+        return sentences
+    return induction.tagged if seen else induction.model.predict(sentences)
 
 
 def _note_doubtful_moves(edits: Edits, slots: Sequence[result.Slot]) -> None:

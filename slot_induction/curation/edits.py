@@ -78,7 +78,7 @@ class Edits:
         """From spans under induced names to those that are kept, under their new names."""
         for span in sentence.spans or ():
             if slot := self.slot_of(span.label, sentence.value(span)):
-                yield Span(span.start, span.end, slot)
+                yield Span(span.start, span.end, slot).scored(span.score)
 
     def with_values(self, sentence: Sentence) -> Sentence:
         """Adds the canonical values of each slot as a field, if the edits name any."""

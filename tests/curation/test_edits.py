@@ -2,7 +2,7 @@ import dataclasses
 
 import pytest
 
-from slot_induction import curate, start_edits
+from slot_induction import curate, result, start_edits
 from slot_induction.curation import edits_file
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
@@ -100,13 +100,19 @@ def test_a_list_is_the_whole_enum_and_a_marked_span_outside_it_stays(trips, capl
     assert own.spans[0] in curation.tagged[0].spans and own.tokens[0] in caplog.text
 
 
-def test_the_users_spans_and_fields_stay_and_induced_spans_fill_the_gaps(trips):
-    own = dataclasses.replace(trips.tagged[0], spans=(Span(5, 6, "to"),), meta={"id": 7})
-    edits = {"slots": {"from": "origin", "to": "drop"}}
-    (tagged,) = curate(trips, edits, [own]).tagged
-    assert tagged.spans == (Span(2, 3, "origin"), Span(5, 6, "to")) and tagged.meta == {"id": 7}
-    (tagged,) = curate(trips, None, [own]).tagged
-    assert tagged.spans == (Span(2, 3, "from"), Span(5, 6, "to"))
+@pytest.mark.parametrize("spans", [(Span(5, 6, "to"),), ()])
+def test_a_labelled_record_is_exported_as_it_is(trips, spans):
+    own = dataclasses.replace(trips.tagged[0], spans=spans, meta={"id": 7})
+    rest = [sentence.with_spans(None) for sentence in trips.tagged[1:]]
+    first, second, *_ = curate(trips, {"slots": {"to": "drop"}}, [own, *rest]).tagged
+    assert first == own and [span.label for span in second.spans] == ["from", "when"]
+
+
+def test_a_score_survives_edits_and_saving(trips, induction_of, tmp_path):
+    scored = [s.with_spans(span.scored(0.25) for span in s.spans) for s in trips.tagged]
+    curate(induction_of(scored), {"slots": {"to": "city"}}).save(tmp_path / "out")
+    tagged, _ = result.read_state(tmp_path / "out" / "curation.json")
+    assert {span.score for s in tagged for span in s.spans} == {0.25}
 
 
 def test_edits_for_another_induction_are_refused_until_the_user_says_so(

@@ -137,7 +137,7 @@ def test_ids_roles_and_values_reach_rasa(induction_of, marked, tmp_path):
     curate(induction, None, [own]).save(out := tmp_path / "out")
     nlu, domain = rasa_files(out)
     (example,) = nlu["nlu"][0]["examples"]
-    assert example["metadata"] == {"id": "007"} and "[Paris](to)" in example["text"]
+    assert example["metadata"] == {"id": "007"}
     assert '"role": "start", "value": "New York"' in example["text"]
     assert blocks(nlu, "synonym") == {"New York": ["NYC"]}
     assert domain["intents"] == ["faq"] and {"city": {"roles": ["start"]}} in domain["entities"]
