@@ -63,10 +63,14 @@ def fetch(url: str) -> Path:
 def put(file: Path, url: str) -> None:
     """Uploads a file, which takes the place of the one there only once it is whole."""
     with _reaching(url, "write") as (system, path):
-        folder, name = posixpath.split(path)
+        folder = posixpath.dirname(path)
         system.makedirs(folder, exist_ok=True)
-        system.put_file(str(file), partial := f"{folder}/.partial.{name}")
-        system.mv(partial, path)
+        system.put_file(str(file), partial := f"{folder}/.partial.{uuid.uuid4().hex}")
+        if "file" in system.protocol:
+            system.mv(partial, path)
+        else:  # Elsewhere `mv` does the same, but takes a name with `[1]` for a pattern.
+            system.cp_file(partial, path)
+            system.rm_file(partial)
 
 
 class Mirror:

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -38,7 +39,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch = path
     else:
         path = path.resolve()
-        scratch = path.with_name(f".partial.{path.name}")
+        scratch = path.with_name(f".partial.{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch

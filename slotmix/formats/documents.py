@@ -34,8 +34,8 @@ def split_document(document: Sentence) -> list[Sentence]:
         offsets = tuple((a - begin, b - begin) for a, b in document.offsets[first:last])
         own = []
         while spans and spans[-1].start < last:
-            start, stop, label = spans.pop()
-            own.append(Span(start - first, stop - first, label))
+            span = spans.pop()
+            own.append(Span(span.start - first, span.end - first, span.label).scored(span.score))
         labelled = None if document.spans is None else tuple(own)
         parts.append(
             Sentence(document.text[begin:end], offsets, labelled, document.meta, document.origin)

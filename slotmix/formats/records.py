@@ -73,7 +73,11 @@ def parse(
         _refuse_token_counts(items, found, len(tokens), origin, reading)
     if tag_key and labelled != sentence:
         raise InputError(f"{origin}: `{tag_key}` and `{mark_key}` disagree; remove the stale one")
-    return labelled, not tag_key
+    scores = {mark: i.get("score") for mark, i in zip(found, items) if isinstance(i, dict)}
+    scored = map(
+        spans.Span.scored, labelled.spans or (), map(scores.get, offsets.marks_of(labelled))
+    )
+    return labelled.with_spans(scored), not tag_key
 
 
 def build(
@@ -189,7 +193,8 @@ def write_jsonl(sink: files.Sink, sentences: Iterable[Sentence], writing: Writin
             return fields(sentence)
         found = [
             {"start": start, "end": end, "label": label, "text": sentence.text[start:end]}
-            for start, end, label in offsets.marks_of(sentence)
+            | ({} if span.score is None else {"score": round(float(span.score), 3)})
+            for span, (start, end, label) in zip(sentence.spans, offsets.marks_of(sentence))
         ]
         return {**fields(sentence), "tags": sentence.tags, "spans": found}
 
