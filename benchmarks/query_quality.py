@@ -24,7 +24,8 @@ from mixseq import tagging
 from mixseq.tagging.annotation import ledger, rounds
 from slotmix import formats, span_scores
 from slotmix.sentence import Sentence
-from slotmix_launch import compilation, flagfiles, parsing, query
+from slotmix_launch import compilation, query
+from slotmix_launch.flags import flagfiles, parsing
 
 SEEDS = (0, 1, 2)
 CONLL = "tagging/conll2003"

@@ -27,7 +27,7 @@ from slot_induction.values import units
 from slotmix import formats, spans
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
-from slotmix_launch import flagfiles, parsing
+from slotmix_launch.flags import flagfiles, parsing
 
 CORPORA = ("atis", "snips", "mit_restaurant", "mit_movie", "cais_zh")
 METRICS = ("named_f1", "as_is_f1", "ranking_ap")

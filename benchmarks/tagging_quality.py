@@ -16,7 +16,7 @@ from pathlib import Path
 from mixseq import tagging
 from mixseq.tagging import pairing
 from slotmix import formats, span_scores
-from slotmix_launch import flagfiles, parsing
+from slotmix_launch.flags import flagfiles, parsing
 
 SEEDS = (0, 1, 2)
 # Pool, dev and test. Settings were chosen on dev, which for CoNLL is every third sentence of it.

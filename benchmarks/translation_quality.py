@@ -22,7 +22,7 @@ from pathlib import Path
 from mixseq import translation
 from slotmix import formats
 from slotmix.run import Run
-from slotmix_launch import flagfiles, parsing
+from slotmix_launch.flags import flagfiles, parsing
 
 # Half the layers and half the batch level off in minutes of one core, so a laptop can run them all.
 LIGHT = "--flagfile=translate_small --layers=2 --batch_tokens=2048 --max_tokens=6000000"

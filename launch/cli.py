@@ -14,7 +14,8 @@ from typing import Any
 from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.settings import Settings
-from slotmix_launch import compilation, flagfiles, jobs, parsing, paths, tasks, usage
+from slotmix_launch import compilation, jobs, tasks
+from slotmix_launch.flags import flagfiles, parsing, paths, usage
 
 COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert")
 

@@ -5,7 +5,7 @@ import os
 import warnings
 from pathlib import Path
 
-from slotmix import caches
+from slotmix.runtime import caches
 
 MAX_BYTES = 500_000_000
 

@@ -11,13 +11,15 @@ from typing import Any
 
 import slot_induction
 from slot_induction.settings import SlotSettings
-from slotmix import corpora, formats, remote, storage
+from slotmix import corpora, formats, storage
 from slotmix.errors import InputError, note
 from slotmix.formats import Reading
 from slotmix.formats.options import Labels
+from slotmix.runtime import remote
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import cli, flagfiles, parsing
+from slotmix_launch import cli
+from slotmix_launch.flags import flagfiles, parsing
 from slotmix_launch.tasks import slots
 
 

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from slotmix import hosts, remote, storage, tensorboard
+from slotmix import hosts, storage, tensorboard
 from slotmix.errors import InputError
 from slotmix.run import CHECKPOINT_SECONDS, Run
+from slotmix.runtime import remote
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import flagfiles, paths
+from slotmix_launch.flags import flagfiles, paths
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

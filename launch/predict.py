@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from slotmix import corpora, storage
 from slotmix.errors import InputError
-from slotmix_launch import cli, parsing
+from slotmix_launch import cli
+from slotmix_launch.flags import parsing
 
 
 def main(argv: list[str]) -> None:

@@ -15,11 +15,13 @@ from typing import Any
 import slot_induction
 from mixseq import tagging
 from mixseq.tagging.settings import ActiveSettings
-from slotmix import corpora, formats, remote
+from slotmix import corpora, formats
 from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
+from slotmix.runtime import remote
 from slotmix.settings import Settings, setting
-from slotmix_launch import cli, flagfiles, jobs, parsing
+from slotmix_launch import cli, jobs
+from slotmix_launch.flags import flagfiles, parsing
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

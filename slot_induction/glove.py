@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from slot_induction.settings import GloveSettings
-from slotmix import devices, loop
 from slotmix.run import Run
+from slotmix.runtime import devices, loop
 
 _BATCH, _BATCHES_A_STEP = 1024, 64
 _FIRST_SQUARES = 0.7  # Keeps the first steps of a vector small.

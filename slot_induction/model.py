@@ -88,7 +88,7 @@ class SlotModel:
         return choices_by_sentence(ids, values, chosen)
 
     def save(self, folder: storage.PathLike) -> None:
-        from slotmix import trees  # It imports JAX, which loading and tagging do without.
+        from slotmix.runtime import trees  # It imports JAX, which loading and tagging do without.
 
         own = {
             "vocabulary": self.vocabulary,

@@ -10,7 +10,7 @@ import numpy as np
 from slot_induction.features import spectral
 from slot_induction.ranking import Found
 from slot_induction.text import Phrase
-from slotmix import report
+from slotmix.reports import report
 from slotmix.run import Row
 from slotmix.sentence import Sentence
 

@@ -12,7 +12,7 @@ from slot_induction.model import SlotModel
 from slot_induction.text import Phrase, phrase
 from slotmix import formats, privacy, storage
 from slotmix.errors import InputError
-from slotmix.report import Reported
+from slotmix.reports.report import Reported
 from slotmix.run import Row
 from slotmix.sentence import Sentence, Utterance
 from slotmix.spans import Span

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from slotmix import batching
+from slotmix.runtime import batching
 
 # EDGE stands before and after each sentence. VALUE stands for a whole value in a template.
 EDGE, UNKNOWN, VALUE = range(3)

@@ -15,8 +15,8 @@ from slot_induction.features.batches import Dataset, Values
 from slot_induction.features.evidence import Cues
 from slot_induction.schema.seeds import Marks
 from slot_induction.settings import SlotSettings
-from slotmix import loop
 from slotmix.run import Run
+from slotmix.runtime import loop
 from slotmix.settings import pick
 
 SETTLING_ROUNDS = 2  # At the start and at the end, in which no slots merge or split.

@@ -15,8 +15,9 @@ import numpy as np
 from slot_induction import glove
 from slot_induction.features import cooccurrence, spectral
 from slot_induction.settings import GloveSettings
-from slotmix import chinese, formats, report, storage
+from slotmix import chinese, formats, storage
 from slotmix.errors import InputError
+from slotmix.reports import report
 from slotmix.run import Row, Run
 from slotmix.sentence import Utterance, as_sentences
 

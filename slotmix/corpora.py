@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from slotmix import caches, remote
 from slotmix.errors import InputError
+from slotmix.runtime import caches, remote
 from slotmix.storage import PathLike
 
 _SAMPLES = Path(__file__).parent / "samples"

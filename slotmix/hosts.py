@@ -167,7 +167,7 @@ def _all_gather(data: bytes) -> list[bytes]:
 
 
 def _sum(values: np.ndarray) -> np.ndarray:
-    from slotmix import devices
+    from slotmix.runtime import devices
 
     try:
         return devices.sum_over_hosts(values)

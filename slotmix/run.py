@@ -12,8 +12,9 @@ from typing import Any
 
 import filelock
 
-from slotmix import hosts, remote, storage
+from slotmix import hosts, storage
 from slotmix.errors import InputError
+from slotmix.runtime import remote
 
 Row = dict[str, Any]
 
@@ -33,7 +34,7 @@ FILES = frozenset(_RECORDS + _RESULTS)
 class Run:
     """Where a job keeps its progress. `Run()` keeps it in memory; `Run.open` in a folder.
 
-    A job has stages, each trained by one call of `slotmix.loop.fit` and saved under its name.
+    A job has stages, each trained by one call of `loop.fit` and saved under its name.
     Of several hosts, only the first has a `folder`. It tells the others what it restores.
     """
 

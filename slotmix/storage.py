@@ -15,8 +15,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from slotmix import remote
 from slotmix.errors import InputError
+from slotmix.runtime import remote
 
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, np.ndarray]

@@ -8,7 +8,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from slotmix_launch import flagfiles
+from slotmix_launch.flags import flagfiles
 
 ROOT = Path(__file__).parent.parent
 

@@ -12,7 +12,7 @@ from mixseq.tagging.mixing import Mixed
 from mixseq.tagging.network import ROW_LENGTH
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import Reader, States
-from slotmix import batching
+from slotmix.runtime import batching
 
 
 class Places(NamedTuple):

@@ -12,7 +12,8 @@ from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.discriminator import Discriminator
 from mixseq.tagging.mixing import Mixed
 from mixseq.tagging.settings import MixupSettings
-from slotmix import batching, pretrained
+from slotmix import pretrained
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
 _MAX_DRAWS = 8  # For each sentence wanted, so that a strict discriminator cannot stall a run.

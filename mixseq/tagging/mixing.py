@@ -13,7 +13,7 @@ import numpy as np
 
 from mixseq.tagging import pairing
 from mixseq.tagging.settings import MixupSettings
-from slotmix import batching
+from slotmix.runtime import batching
 from slotmix.settings import pick
 
 Array = TypeVar("Array", np.ndarray, jax.Array)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from slotmix import report
+from slotmix.reports import report
 from slotmix.run import Row
 from slotmix.sentence import Sentence
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixseq.tagging.settings import MixupSettings
-from slotmix import batching
+from slotmix.runtime import batching
 
 
 class Stretches(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.special
 
 from mixseq.tagging.tagger import Beliefs
-from slotmix import batching
+from slotmix.runtime import batching
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Any, Self
 from mixseq.tagging import page
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.tagger import Tagger
-from slotmix import formats, report, span_scores, storage
+from slotmix import formats, span_scores, storage
+from slotmix.reports import report
 from slotmix.run import Row, Run
 from slotmix.sentence import Sentence, Utterance
 

@@ -8,8 +8,9 @@ import numpy as np
 from mixseq.tagging import discriminator, wording
 from mixseq.tagging.generation import Generated, Generator
 from mixseq.tagging.settings import TaggerSettings
-from slotmix import batching, pretrained
+from slotmix import pretrained
 from slotmix.errors import InputError
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
 _SHOWN = 12

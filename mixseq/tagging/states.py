@@ -7,10 +7,11 @@ import numpy as np
 import tqdm
 
 from mixseq.tagging.settings import TaggerSettings
-from slotmix import batching, caches, pretrained
-from slotmix.disk_cache import Cache
+from slotmix import pretrained
 from slotmix.errors import InputError
 from slotmix.pretrained import encoder as encoder_lib
+from slotmix.runtime import batching, caches
+from slotmix.runtime.disk_cache import Cache
 
 Words = Sequence[str]
 

@@ -14,9 +14,10 @@ from mixseq.tagging import network as network_lib
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import Reader, States
-from slotmix import batching, devices, formats, hosts, spans, storage, trees
+from slotmix import formats, hosts, spans, storage
 from slotmix.errors import InputError
 from slotmix.pretrained import layers
+from slotmix.runtime import batching, devices, trees
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
 _WORDS_AT_ONCE = 8192  # Bounds the memory that frozen states take, whatever the input's size.

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from slotmix import batching
 from slotmix.errors import InputError
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
 

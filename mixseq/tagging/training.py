@@ -15,10 +15,11 @@ from mixseq.tagging.network import Network
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.states import SENTENCES_AT_ONCE, OutOfTime, Reader
 from mixseq.tagging.tagger import Tagger, build_network
-from slotmix import formats, loop, trees
+from slotmix import formats
 from slotmix.errors import InputError
 from slotmix.pretrained import bert
 from slotmix.run import Run
+from slotmix.runtime import loop, trees
 from slotmix.sentence import Sentence
 
 _MIN_STEPS, _PASSES = 400, 12

@@ -17,7 +17,7 @@ from mixseq.translation.epochs import Batch
 from mixseq.translation.optimizers import Optimizer
 from mixseq.translation.ragged import PAD
 from mixseq.translation.transformer import Dropout, Params, Transformer
-from slotmix import devices
+from slotmix.runtime import devices
 
 
 class Knobs(NamedTuple):

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from mixseq.translation.transformer import Params
-from slotmix import devices
+from slotmix.runtime import devices
 
 Optimizer = Callable[[Any, Any], optax.GradientTransformation]
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from slotmix import batching
+from slotmix.runtime import batching
 
 PAD, BLANK, END, SEP = range(4)  # BLANK is SentencePiece's <unk>, which byte fallback leaves free.
 

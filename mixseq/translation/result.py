@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from mixseq.translation.translator import Translator
-from slotmix import formats, report, storage
+from slotmix import formats, storage
 from slotmix.errors import InputError
+from slotmix.reports import report
 from slotmix.run import Row
 
 

@@ -14,8 +14,8 @@ from numpy.random import Generator
 
 from mixseq.translation.ragged import Ragged
 from mixseq.translation.settings import Mixing
-from slotmix import batching
 from slotmix.errors import InputError
+from slotmix.runtime import batching
 from slotmix.settings import pick
 
 _TRIES = 20

@@ -26,9 +26,9 @@ from mixseq.translation.result import Result
 from mixseq.translation.settings import Training
 from mixseq.translation.translator import Translator
 from mixseq.translation.vocabulary import Vocabulary
-from slotmix import devices, loop, trees
 from slotmix.errors import InputError
 from slotmix.run import Run
+from slotmix.runtime import devices, loop, trees
 from slotmix.sentence import Pair, Sentence
 from slotmix.settings import pick
 

@@ -18,8 +18,9 @@ from mixseq.translation.ragged import END, PAD, SEP
 from mixseq.translation.settings import Search, Shape
 from mixseq.translation.transformer import Params, Transformer
 from mixseq.translation.vocabulary import Vocabulary
-from slotmix import devices, storage, trees
+from slotmix import storage
 from slotmix.errors import InputError
+from slotmix.runtime import devices, trees
 
 _NARROWEST, _IN_FLIGHT = 32, 16
 _FACTS = "longest", "single_sentences", "ratio", "reads_context"

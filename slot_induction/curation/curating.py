@@ -13,8 +13,9 @@ from slot_induction.curation.curated_model import SAVED_EDITS, CuratedModel
 from slot_induction.curation.edits import Edits, key_of
 from slot_induction.curation.edits_file import GivenEdits
 from slot_induction.curation.ontology import CuratedSlot
-from slotmix import formats, report, storage
+from slotmix import formats, storage
 from slotmix.errors import InputError, note
+from slotmix.reports import report
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
 _TAGGED_FILE = "curation.json"

@@ -9,7 +9,7 @@ import numpy as np
 from slot_induction import glove, text
 from slot_induction.features import spectral
 from slot_induction.features.contexts import Contexts, Features
-from slotmix import batching
+from slotmix.runtime import batching
 
 X_MAX = 10.0
 STRANGERS = 6  # Sampled contexts for each value.

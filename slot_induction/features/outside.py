@@ -10,9 +10,10 @@ from slot_induction import text
 from slot_induction.features import spectral
 from slot_induction.settings import SlotSettings
 from slot_induction.text import Phrase, Runs, Vocabulary
-from slotmix import batching, caches, formats, pretrained
-from slotmix.disk_cache import Cache
+from slotmix import formats, pretrained
 from slotmix.errors import InputError
+from slotmix.runtime import batching, caches
+from slotmix.runtime.disk_cache import Cache
 from slotmix.storage import PathLike
 
 WIDTH = 64

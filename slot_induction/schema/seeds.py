@@ -9,8 +9,8 @@ import scipy  # Its `optimize` is slow to import, and only training uses it.
 
 from slot_induction import text
 from slot_induction.text import Choices, Phrase, Runs, phrase
-from slotmix import batching
 from slotmix.errors import InputError
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
 REWARD = 3.0

@@ -8,7 +8,7 @@ from slot_induction import text
 from slot_induction.text import Runs, Vocabulary
 from slot_induction.values import grammar as grammar_lib
 from slot_induction.values.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY, Grammar
-from slotmix import batching
+from slotmix.runtime import batching
 
 FOLDS, PASSES = 5, 3
 _BEAM = 3  # How many classes of a value are tried before a value that follows at once.

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from slotmix import batching, devices
 from slotmix.errors import InputError
 from slotmix.pretrained import bert
 from slotmix.pretrained.hub import Checkpoint
 from slotmix.pretrained.layers import Params, apply, places_per_batch
 from slotmix.pretrained.pieces import Pieces, WordPieces
+from slotmix.runtime import batching, devices
 from slotmix.storage import PathLike
 
 _SENTENCES_AT_ONCE = 2048  # Bounds the memory that the states of pieces take before pooling.

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 
-from slotmix import batching, devices
 from slotmix.pretrained import layers
 from slotmix.pretrained.hub import Checkpoint
 from slotmix.pretrained.layers import Config
 from slotmix.pretrained.pieces import WordPieces
+from slotmix.runtime import batching, devices
 from slotmix.storage import PathLike
 
 _BLOCK_NAMES = {

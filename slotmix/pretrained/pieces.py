@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import tokenizers
 
-from slotmix import batching
 from slotmix.errors import InputError
 from slotmix.pretrained.hub import Checkpoint
+from slotmix.runtime import batching
 
 
 class Pieces(NamedTuple):

@@ -10,7 +10,8 @@ from hypothesis import strategies
 
 from slotmix.errors import InputError
 from slotmix.settings import Settings, setting
-from slotmix_launch import flagfiles, parsing, tasks
+from slotmix_launch import tasks
+from slotmix_launch.flags import flagfiles, parsing
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,8 @@ import time
 import numpy as np
 import pytest
 
-from slotmix import caches, run, storage
+from slotmix import run, storage
+from slotmix.runtime import caches
 from slotmix_launch import cli, tasks, train
 
 from ..pretrained import tiny
@@ -46,7 +47,9 @@ def flags(tmp_path_factory):
 def start():
     """Starts `train` in a new process, forked from one that has already imported the libraries."""
     context, started = multiprocessing.get_context("forkserver"), []
-    context.set_forkserver_preload(["flax.linen", "optax", "scipy.optimize", "slotmix.report"])
+    context.set_forkserver_preload(
+        ["flax.linen", "optax", "scipy.optimize", "slotmix.reports.report"]
+    )
 
     def start(argv):
         started.append(context.Process(target=cli.run, args=(train.main, argv)))

@@ -12,9 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from slotmix import loop, storage
+from slotmix import storage
 from slotmix.errors import InputError
 from slotmix.run import Run
+from slotmix.runtime import loop
 
 TRUE, STEPS, RATE = np.float32([1, -2, 3]), 20, np.float32(0.1)
 
@@ -176,7 +177,7 @@ def test_two_devices_equal_one_and_take_over_its_checkpoint(tmp_path):
     fit(Run(tmp_path, max_minutes=0))
     script = f"""
 import jax, json, test_loop
-from slotmix import devices
+from slotmix.runtime import devices
 assert devices.shard(test_loop.batch(0))["inputs"].addressable_shards[1].data.shape == (4, 3)
 resumed = test_loop.fit(test_loop.Run({str(tmp_path)!r}))
 uneven = test_loop.fit(test_loop.Run(), lambda number: test_loop.batch(number, 7))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from slotmix import storage, trees
+from slotmix import storage
 from slotmix.errors import InputError
+from slotmix.runtime import trees
 
 ARRAYS = {
     "transposed": np.arange(6.0).reshape(2, 3).T,

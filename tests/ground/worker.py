@@ -21,10 +21,12 @@ import numpy as np
 from jaxlib import _jax
 
 from mixseq.translation import attention
-from slotmix import devices, hosts, loop
+from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.run import Run
-from slotmix_launch import flagfiles, train
+from slotmix.runtime import devices, loop
+from slotmix_launch import train
+from slotmix_launch.flags import flagfiles
 
 from . import test_loop as toy
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slotmix import batching
+from slotmix.runtime import batching
 
 
 @given(st.lists(st.integers(0, 100), max_size=8), st.integers(1, 40))

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from slot_induction import SlotSettings
-from slotmix_launch import cli, flagfiles
+from slotmix_launch import cli
+from slotmix_launch.flags import flagfiles
 
 from . import manual
 

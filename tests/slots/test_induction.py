@@ -9,9 +9,10 @@ import pytest
 
 import slot_induction
 from slot_induction import Induction, SlotModel, selector, updates
-from slotmix import formats, trees
+from slotmix import formats
 from slotmix.errors import InputError
 from slotmix.run import Run
+from slotmix.runtime import trees
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 

@@ -8,9 +8,9 @@ import scipy.stats
 from mixseq import tagging
 from mixseq.tagging import active, policies
 from mixseq.tagging.tagger import Beliefs
-from slotmix import batching, loop
 from slotmix.errors import InputError
 from slotmix.run import Run
+from slotmix.runtime import batching, loop
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from slotmix import formats
-from slotmix_launch import flagfiles, parsing, tasks
+from slotmix_launch import tasks
+from slotmix_launch.flags import flagfiles, parsing
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ import pytest
 from mixseq import tagging
 from mixseq.tagging import mixing, pairing, wording
 from mixseq.tagging.generation import Generator
-from slotmix import batching, pretrained
+from slotmix import pretrained
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
 

@@ -4,8 +4,8 @@ import pytest
 from mixseq.tagging import states
 from mixseq.tagging.settings import ENGLISH, MULTILINGUAL, TaggerSettings
 from slotmix import pretrained
-from slotmix.disk_cache import Cache
 from slotmix.errors import InputError
+from slotmix.runtime.disk_cache import Cache
 from slotmix.sentence import Sentence
 
 from ..pretrained import tiny

@@ -8,7 +8,8 @@ import pytest
 
 from mixseq.translation import Training, Translator
 from slotmix.errors import InputError
-from slotmix_launch import cores, flagfiles, parsing
+from slotmix_launch import cores
+from slotmix_launch.flags import flagfiles, parsing
 from slotmix_launch.tasks import translate
 
 

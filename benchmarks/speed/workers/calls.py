@@ -9,7 +9,7 @@ import slot_induction
 from mixseq import tagging, translation
 from slotmix import formats, span_scores
 from slotmix.formats import read_lines, read_pairs, read_sentences
-from slotmix_launch import flagfiles, parsing
+from slotmix_launch.flags import flagfiles, parsing
 
 Call = Callable[[], object]
 

@@ -8,7 +8,8 @@ import jax
 from shared import TUNING_WARM_UP, rate_of_steps, read_conll, steady
 
 from mixseq import tagging
-from slotmix import formats, loop, pretrained
+from slotmix import formats, pretrained
+from slotmix.runtime import loop
 
 _TUNING_PIECES = 384  # In a step: about those of the peer's 16 sentences.
 

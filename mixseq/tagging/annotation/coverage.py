@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from slotmix import batching
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
 _LOOKS = 300  # Candidates weighed for each place in the batch.

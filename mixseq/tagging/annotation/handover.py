@@ -7,11 +7,12 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 
 from mixseq.tagging.annotation.ledger import Ledger, labelling, spelling
-from slotmix import corpora, formats, remote, storage
+from slotmix import corpora, formats, storage
 from slotmix.errors import InputError, note
 from slotmix.formats import Reading, Writing, label_studio
 from slotmix.formats.records import SKIPPED
 from slotmix.run import FILES
+from slotmix.runtime import remote
 from slotmix.sentence import Sentence
 
 LABELLED_FILES = ("labelled.conll", "labelled.jsonl")

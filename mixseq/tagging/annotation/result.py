@@ -7,8 +7,9 @@ from typing import Any
 
 from mixseq.tagging import tags as tags_lib
 from mixseq.tagging.tagger import Tagger
-from slotmix import report, storage
+from slotmix import storage
 from slotmix.errors import InputError
+from slotmix.reports import report
 from slotmix.run import Row
 from slotmix.sentence import Sentence, Utterance
 

@@ -16,8 +16,9 @@ from mixseq.tagging.annotation.hints import HintedReader
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.states import SENTENCES_AT_ONCE, OutOfTime, Reader
 from mixseq.tagging.tagger import Tagger
-from slotmix import batching, spans
+from slotmix import spans
 from slotmix.run import Run
+from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
 _WEIGHED_WORDS = 25_000  # For a first batch. They take 25 kB each.

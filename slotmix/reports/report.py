@@ -49,7 +49,7 @@ def render(package: str, template: str, **values: Any) -> str:
     """Fills `templates/<template>` of a package. It may extend page.html and import parts.html."""
     import jinja2
 
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, "slotmix")])
+    loader = jinja2.ChoiceLoader(list(map(jinja2.PackageLoader, (package, "slotmix.reports"))))
     pages = jinja2.Environment(
         loader=loader,
         autoescape=True,

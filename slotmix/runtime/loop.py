@@ -15,9 +15,10 @@ import jax
 import numpy as np
 import tqdm
 
-from slotmix import devices, hosts, trees
+from slotmix import hosts
 from slotmix.errors import InputError, note
 from slotmix.run import Run
+from slotmix.runtime import devices, trees
 
 State = TypeVar("State")
 Metrics = Mapping[str, Any]

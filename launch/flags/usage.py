@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from slotmix.formats.options import Reading, Writing
 from slotmix.settings import REQUIRED, Field, Settings
-from slotmix_launch import flagfiles, parsing
+from slotmix_launch.flags import flagfiles, parsing
 
 _SELDOM_NEEDED = (Reading, Writing)  # These come last, under headings of their own.
 _MARGIN, _WIDEST = 31, 100

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from slotmix import corpora, remote, storage
+from slotmix import corpora, storage
 from slotmix.errors import InputError
 from slotmix.run import FILES
+from slotmix.runtime import remote
 from slotmix.settings import Field, Settings
 
 

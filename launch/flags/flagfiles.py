@@ -10,11 +10,12 @@ from typing import Any
 
 import regex
 
-from slotmix import corpora, formats, remote
+from slotmix import corpora, formats
 from slotmix.errors import InputError
+from slotmix.runtime import remote
 from slotmix.settings import Field, Settings
 
-BUNDLED = Path(__file__).parent / "configs"
+BUNDLED = Path(__file__).parents[1] / "configs"
 
 _APOSTROPHE = "'\"'\"'"  # As the shell spells one within single quotes.
 # Unlike the shell's, a value needs no quotes around its spaces, and a backslash escapes nothing.

@@ -1,0 +1,1 @@
+"""From settings to flags: parsing, flagfiles, `--help`, and the files that flags name."""

@@ -1,0 +1,1 @@
+"""Report pages: their charts, and the templates that every page extends."""
