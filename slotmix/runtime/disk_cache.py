@@ -5,6 +5,7 @@ import hashlib
 import json
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,8 @@ from slotmix.errors import InputError
 
 Item = TypeVar("Item")
 
+_LAYOUT = 2  # Part of each key. A value is stored with a checksum after it.
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # Times of use have their own table, so that noting one does not rewrite a large value.
 _SCHEMA = """
     PRAGMA page_size = 16384;
@@ -45,7 +48,8 @@ class Cache:
     def _through(
         self, compute: Callable[[list[Item]], list[bytes]], items: Sequence[Item], model: object
     ) -> list[bytes]:
-        keys = [hashlib.sha256(json.dumps([model, item]).encode()).digest() for item in items]
+        named = (json.dumps([_LAYOUT, model, item]).encode() for item in items)
+        keys = [hashlib.sha256(name).digest() for name in named]
         held = self.get(keys)
         if missing := {key: item for key, item in zip(keys, items) if key not in held}:
             computed = dict(zip(missing, compute(list(missing.values()))))
@@ -54,12 +58,17 @@ class Cache:
         return [held[key] for key in keys]
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """The values of those keys that are held."""
+        """The values of those keys that are held, and undamaged."""
+        found: dict[bytes, bytes] = {}
         if not self._max_bytes:
-            return {}
+            return found
         with self._transaction() as database:
-            query = "SELECT key, value FROM blobs WHERE key = ?"
-            found = dict(row for key in keys for row in database.execute(query, [key]).fetchall())
+            _create_tables(database)
+            for key in keys:
+                query = "SELECT CAST(value AS BLOB) FROM blobs WHERE key = ? AND value NOT NULL"
+                for (held,) in database.execute(query, [key]).fetchall():
+                    if held[-4:] == _checksum(key, value := held[:-4]):
+                        found[key] = value
             uses = [(time.time(), key) for key in found]
             database.executemany("UPDATE uses SET used = ? WHERE key = ?", uses)
         return found
@@ -68,8 +77,10 @@ class Cache:
         if not self._max_bytes or not values:
             return
         with self._transaction() as database:
+            _create_tables(database)
             uses = [(key, time.time(), len(value)) for key, value in values.items()]
-            database.executemany("REPLACE INTO blobs VALUES (?, ?)", values.items())
+            blobs = ((key, value + _checksum(key, value)) for key, value in values.items())
+            database.executemany("REPLACE INTO blobs VALUES (?, ?)", blobs)
             database.executemany("REPLACE INTO uses VALUES (?, ?, ?)", uses)
             if database.execute("SELECT SUM(size) FROM uses").fetchone()[0] > self._max_bytes:
                 stale = database.execute(_BEYOND, [self._max_bytes]).fetchall()
@@ -78,14 +89,24 @@ class Cache:
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        """A file that proves to be damaged is deleted, and the transaction has no effect."""
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.closing(sqlite3.connect(self._path, timeout=120)) as database, database:
-                if not database.execute("PRAGMA table_info(uses)").fetchall():
-                    database.executescript(_SCHEMA)
                 yield database
         except (sqlite3.Error, OSError) as error:
-            raise InputError(
-                f"{self._path}: the cache cannot be used ({error}); delete it, set SLOTMIX_CACHE "
-                "to another folder, or give --cache_gb=0"
-            ) from error
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
+                raise InputError(
+                    f"{self._path}: the cache cannot be used ({error}); set SLOTMIX_CACHE to "
+                    "another folder, or give --cache_gb=0"
+                ) from error
+            self._path.unlink(missing_ok=True)
+
+
+def _create_tables(database: sqlite3.Connection) -> None:
+    if not database.execute("PRAGMA table_info(uses)").fetchall():
+        database.executescript(_SCHEMA)
+
+
+def _checksum(key: bytes, value: bytes) -> bytes:
+    return zlib.crc32(value, zlib.crc32(key)).to_bytes(4)

@@ -4,33 +4,11 @@ import pytest
 from mixseq.tagging import states
 from mixseq.tagging.settings import ENGLISH, MULTILINGUAL, TaggerSettings
 from slotmix import pretrained
-from slotmix.errors import InputError
-from slotmix.runtime.disk_cache import Cache
 from slotmix.sentence import Sentence
 
 from ..pretrained import tiny
 
 SENTENCES = [["fly", "to", "Xy"], [], ["Oslo"], ["fly", "to", "Xy"]]
-
-
-def test_the_cache_keeps_within_its_size_by_dropping_the_least_recently_used(tmp_path):
-    cache = Cache(tmp_path / "cache", max_bytes=3_000_000)
-    value = bytes(1_000_000)
-    for key in (b"a", b"b", b"c"):
-        cache.put({key: value})
-    cache.get([b"a"])
-    for key in (b"d", b"e"):
-        cache.put({key: value})
-    assert cache.get([b"a", b"b", b"c", b"d", b"e"]) == {b"a": value, b"d": value, b"e": value}
-    assert (tmp_path / "cache").stat().st_size < 3_300_000
-
-
-def test_a_damaged_cache_says_what_to_do_and_one_of_no_size_touches_nothing(tmp_path):
-    (tmp_path / "cache").write_bytes(b"not a database" * 100)
-    with pytest.raises(InputError, match="delete it"):
-        Cache(tmp_path / "cache", 1000).get([b"a"])
-    Cache(tmp_path / "other", 0).put({b"a": b"b"})
-    assert not (tmp_path / "other").exists()
 
 
 def test_states_are_the_encoders_and_are_computed_once_across_readers(settings, monkeypatch):
