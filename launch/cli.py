@@ -13,6 +13,7 @@ from typing import Any
 
 from slotmix import hosts
 from slotmix.errors import InputError
+from slotmix.runtime import overwriting
 from slotmix.settings import Settings
 from slotmix_launch import compilation, jobs, tasks
 from slotmix_launch.flags import flagfiles, parsing, paths, usage
@@ -104,8 +105,7 @@ def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str
         print(usage.of_command(_command(name).__doc__, _groups(handler), unused))
         return
     groups = parsing.parse(argv, _groups(handler), name)
-    with jobs.joined(groups):
-        paths.check_outputs(groups)
+    with jobs.joined(groups), overwriting.protecting(*paths.outputs(groups)):
         result = handler(*groups)
     if result is not None and hosts.index() == 0:
         print(json.dumps(result, ensure_ascii=False), flush=True)

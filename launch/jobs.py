@@ -11,8 +11,9 @@ from typing import Any
 from slotmix import hosts, storage, tensorboard
 from slotmix.errors import InputError
 from slotmix.run import CHECKPOINT_SECONDS, Run
-from slotmix.runtime import remote
+from slotmix.runtime import overwriting, remote
 from slotmix.settings import REQUIRED, Settings, setting
+from slotmix_launch import tasks
 from slotmix_launch.flags import flagfiles, paths
 
 
@@ -90,23 +91,26 @@ def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     flags: dict[str, Any] = {"--task": task}
     for field, value in (item for group in groups for item in group.items()):
         if field.about.reads and value:
-            paths.check_workdir(job.workdir, field, value)
+            paths.check_workdir(job.workdir, task, field, value)
             value = f"(contents {paths.digest(paths.of(field, value))})"
         flags[f"--{field.name}"] = value
         if not field.about.may_change:
             identity[field.name] = value
     hosts.require_same(flags, "give every host the same flags and files")
-    with hold(job, identity, flagfiles.dump(task, groups)) as run:
+    with hold(job, identity, flagfiles.dump(task, groups), tasks.outputs(task)) as run:
         yield run
 
 
 @contextlib.contextmanager
-def hold(job: Job, identity: Mapping[str, Any], flagfile: str) -> Iterator[Run]:
+def hold(
+    job: Job, identity: Mapping[str, Any], flagfile: str, outputs: Iterable[str] = ()
+) -> Iterator[Run]:
     """Holds the workdir for the run of that identity, as the job's own flags ask."""
     timing = {"max_minutes": job.max_minutes, "checkpoint_seconds": job.checkpoint_seconds}
-    with Run.open(job.workdir, identity, progress=True, **timing) as run:
+    with Run.open(job.workdir, identity, outputs, progress=True, **timing) as run:
         if run.folder:
-            storage.write_text(run.folder / "run.flags", flagfile)
+            with overwriting.protecting(run.folder):
+                storage.write_text(run.folder / "run.flags", flagfile)
         with tensorboard.watching(run) if job.tensorboard else contextlib.nullcontext():
             yield run
 

@@ -20,7 +20,7 @@ from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
 from slotmix.runtime import remote
 from slotmix.settings import Settings, setting
-from slotmix_launch import cli, jobs
+from slotmix_launch import cli, jobs, tasks
 from slotmix_launch.flags import flagfiles, parsing
 
 
@@ -68,7 +68,7 @@ def query(
 
     # Any setting or file may change from one round to the next, so none is part of the identity.
     flags = flagfiles.dump("active", [asking, settings, reading, writing])
-    with jobs.hold(job, {"task": "query"}, flags) as run:
+    with jobs.hold(job, {"task": "query"}, flags, tasks.outputs("active")) as run:
         assert run.folder is not None
         result = tagging.query(
             pool,

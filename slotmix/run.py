@@ -6,7 +6,7 @@ import math
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +14,13 @@ import filelock
 
 from slotmix import hosts, storage
 from slotmix.errors import InputError
-from slotmix.runtime import remote
+from slotmix.runtime import overwriting, remote
 
 Row = dict[str, Any]
 
 CHECKPOINT_SECONDS = 30.0
-# Every name that a job writes in its folder. A file of any other name is the user's, and stays.
 _RECORDS = ("run.json", "run.flags", "metrics.jsonl")
-_RESULTS = (
-    *(storage.MODEL_FILE, "result.json", "report.html"),
-    *("slots.json", "tagged.conll", "tagged.jsonl", "induction.json"),
-    *("induction.safetensors", "edits.safetensors"),
-    *("vectors.txt", "vectors.bin", "vocab.txt"),
-    *("dev.translated.txt", "test.translated.txt", "labelled.conll", "labelled.jsonl"),
-)
-FILES = frozenset(_RECORDS + _RESULTS)
+FILES = frozenset([*_RECORDS, storage.MODEL_FILE, "result.json", "report.html"])  # Of every job.
 
 
 class Run:
@@ -59,28 +51,37 @@ class Run:
     @classmethod
     @contextlib.contextmanager
     def open(
-        cls, folder: storage.PathLike, identity: Mapping[str, Any], **options: Any
+        cls,
+        folder: storage.PathLike,
+        identity: Mapping[str, Any],
+        outputs: Iterable[str] = (),
+        **options: Any,
     ) -> Iterator["Run"]:
         """Holds a folder for one job, which `identity` describes by its settings and inputs.
 
-        Refuses a folder that another process holds, or that holds the work of another job.
+        Refuses a folder that another process holds, that holds the work of another job, or where
+        one of `FILES` or of the job's own `outputs` has been edited.
         For a URL, the run's `folder` is a local copy, uploaded at each checkpoint and at the end.
         """
-        identity = json.loads(json.dumps(identity))
+        identity, files = json.loads(json.dumps(identity)), FILES.union(outputs)
         with hosts.together(), contextlib.ExitStack() as stack:
             if hosts.index():
                 run = cls(**options)
             elif url := remote.url_of(folder):
                 copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slotmix-")))
                 run = cls(copy, **options)
-                run._mirror = _claim_mirror(url, copy, identity)
+                run._mirror = _claim_mirror(url, copy, files, identity)
             else:
                 folder = Path(folder).expanduser()
                 stack.enter_context(_lock(folder))
-                paths = [*(folder / name for name in FILES), *folder.glob("checkpoints/*")]
+                paths = [*(folder / name for name in files), *folder.glob("checkpoints/*")]
                 names = [path.relative_to(folder).as_posix() for path in paths if path.exists()]
-                _claim(str(folder), folder, names, identity)
+                _claim(str(folder), folder, _ours(names, files), identity)
                 run = cls(folder, **options)
+            if run.folder:
+                (run.folder / overwriting.LOG).touch()
+                for name in sorted(files):
+                    overwriting.check(run.folder / name, f"{folder}/{name}")
             run._upload()
             yield run
             run._upload()
@@ -103,6 +104,12 @@ class Run:
             except OSError as error:
                 raise InputError(f"{path}: cannot write: {error.strerror}") from error
 
+    def set_metrics(self, stage: str, rows: Iterable[Row]) -> None:
+        """Replaces what a stage has logged, as when it goes back to a checkpoint."""
+        self.history[stage] = list(rows)
+        self._tell_watchers()
+        self._write_metrics()
+
     def save(self, stage: str, arrays: Mapping[str, Any], **about: Any) -> None:
         """Checkpoints a stage: its arrays, JSON values, and the metrics logged so far."""
         if self.folder:
@@ -111,14 +118,11 @@ class Run:
             self._upload()
 
     def restore(self, stage: str) -> tuple[storage.Arrays, dict[str, Any]] | None:
-        """Returns what `save` last wrote, if anything, and rewinds the metrics to that moment."""
+        """The arrays and values that `save` last wrote, if any. `history` has the metrics."""
         path = self.folder and _checkpoint(self.folder, stage)
         saved: Any = hosts.once(
             lambda: [*storage.read_arrays(path)] if path and path.exists() else []
         )
-        self.history[stage] = saved[1]["history"] if saved else []
-        self._tell_watchers()
-        self._write_metrics()
         return tuple(saved) or None
 
     def discard(self, stage: str) -> None:
@@ -129,11 +133,12 @@ class Run:
     def keep(self, result: Any, **options: Any) -> None:
         """Saves a job's result in the folder, on the host that has one."""
         if self.folder:
-            result.save(self.folder, **options)
+            with overwriting.protecting(self.folder):
+                result.save(self.folder, **options)
 
     def _upload(self) -> None:
-        if self._mirror:  # Wherever it is cut off, the folder is this run's and claims no more.
-            self._mirror.push(first="run.json", last="result.json")
+        if self._mirror:  # Wherever it is cut off, no file looks edited, and no result whole.
+            self._mirror.push(first=overwriting.LOG, last="result.json")
 
     def _tell_watchers(self) -> None:
         for watcher in self.watchers:
@@ -163,23 +168,26 @@ def _lock(folder: Path) -> contextlib.AbstractContextManager[Any]:
         raise InputError(f"{folder}: cannot be a workdir: {error.strerror}") from error
 
 
-def _claim_mirror(url: str, copy: Path, identity: dict[str, Any]) -> remote.Mirror:
-    mirror = remote.Mirror(url, copy)
+def _claim_mirror(
+    url: str, copy: Path, files: frozenset[str], identity: dict[str, Any]
+) -> remote.Mirror:
+    mirror, first = remote.Mirror(url, copy), {"run.json", overwriting.LOG}
     names = mirror.names()
-    mirror.pull({"run.json"} & set(names))
-    _claim(url, copy, names, identity)
+    mirror.pull(first.intersection(names))
+    files = files.union(name for _, name in overwriting.entries(copy / overwriting.LOG))
+    _claim(url, copy, _ours(names, files), identity)
     mirror.take()
-    mirror.pull(set(_ours(mirror.names())) - {"run.json"})
+    mirror.pull(set(_ours(mirror.names(), files)) - first)
     return mirror
 
 
-def _ours(names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if name in FILES or re.match(r"checkpoints/[^.]", name))
+def _ours(names: Iterable[str], files: Container[str]) -> list[str]:
+    return sorted(name for name in names if name in files or re.match(r"checkpoints/[^.]", name))
 
 
-def _claim(place: str, folder: Path, names: Iterable[str], identity: dict[str, Any]) -> None:
-    """Takes a workdir that has files of these names, and whose run.json, if any, is in `folder`."""
-    found, held = _ours(names), _identity(folder)
+def _claim(place: str, folder: Path, found: list[str], identity: dict[str, Any]) -> None:
+    """Takes a workdir that has these of a job's files. Its run.json, if any, is in `folder`."""
+    held = _identity(folder)
     work = [name for name in found if name not in _RECORDS]
     if held is None and found:
         raise InputError(

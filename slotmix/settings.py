@@ -4,6 +4,7 @@ Neither this module nor any module of settings imports JAX, so that a flag error
 """
 
 import dataclasses
+import functools
 import math
 import numbers
 import os
@@ -15,6 +16,8 @@ from slotmix.errors import InputError
 
 REQUIRED: Any = dataclasses.MISSING
 Variant = typing.TypeVar("Variant")
+# A field's own `type` is only a string under `from __future__ import annotations`.
+_type_hints = functools.cache(typing.get_type_hints)
 
 
 class About(NamedTuple):
@@ -70,7 +73,7 @@ class Settings:
     @classmethod
     def fields(cls) -> Iterator[Field]:
         for field in dataclasses.fields(cls):
-            kind: Any = field.type
+            kind = _type_hints(cls)[field.name]
             repeated = typing.get_origin(kind) is tuple
             while typing.get_args(kind):  # From `X | None` and `tuple[X, ...]` to X.
                 kind = typing.get_args(kind)[0]

@@ -16,7 +16,7 @@ import safetensors
 import safetensors.numpy
 
 from slotmix.errors import InputError
-from slotmix.runtime import remote
+from slotmix.runtime import overwriting, remote
 
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, np.ndarray]
@@ -32,6 +32,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     if url := remote.url_of(path):
         with tempfile.TemporaryDirectory(prefix="slotmix-") as folder:
             yield (scratch := Path(folder, Path(path).name))
+            overwriting.approve(url, scratch)
             remote.put(scratch, url)
         return
     path = Path(path).expanduser()
@@ -48,6 +49,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
                 os.fsync(written.fileno())
             with contextlib.suppress(OSError):  # There is no old file, or the disk has no modes.
                 shutil.copymode(path, scratch)
+            overwriting.approve(path, scratch)
             scratch.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror or error}") from error

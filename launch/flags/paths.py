@@ -9,8 +9,9 @@ from typing import Any
 from slotmix import corpora, storage
 from slotmix.errors import InputError
 from slotmix.run import FILES
-from slotmix.runtime import remote
+from slotmix.runtime import overwriting, remote
 from slotmix.settings import Field, Settings
+from slotmix_launch import tasks
 
 
 def of(field: Field, value: Any) -> Sequence[str]:
@@ -18,8 +19,8 @@ def of(field: Field, value: Any) -> Sequence[str]:
     return value if field.repeated else [value] if value else []
 
 
-def check_outputs(groups: Iterable[Settings]) -> None:
-    """Refuses an output that is an input, another output, or a file of a model's workdir."""
+def outputs(groups: Iterable[Settings]) -> list[str]:
+    """The paths that a command writes. None may be an input, another output, or a model's file."""
     items = [item for group in groups for item in group.items()]
     taken = {
         _place(part): field.name
@@ -28,21 +29,18 @@ def check_outputs(groups: Iterable[Settings]) -> None:
         for path in of(field, value)
         for part in [Path(path), *_read_with(corpora.locate(path))]
     }
-    for field, value in items:
-        for path in of(field, value) if field.about.writes else ():
-            output = Path(path).expanduser()
-            if output.name in FILES and remote.exists(output.parent / storage.MODEL_FILE):
-                raise InputError(
-                    f"--{field.name}={path} belongs to the model there; choose another file"
-                )
-            other = taken.setdefault(_place(output), field.name)
-            if other != field.name:
-                raise InputError(f"--{field.name}={path} is also --{other}; choose another file")
+    written = [(f.name, path) for f, value in items if f.about.writes for path in of(f, value)]
+    for flag, path in written:
+        if (other := taken.setdefault(_place(Path(path).expanduser()), flag)) != flag:
+            raise InputError(f"--{flag}={path} is also --{other}; choose another file")
+        if _belongs_to_model(Path(path).expanduser()):
+            raise InputError(f"--{flag}={path} belongs to the model there; choose another file")
+    return [path for _, path in written]
 
 
-def check_workdir(workdir: str, field: Field, value: Any) -> None:
+def check_workdir(workdir: str, task: str, field: Field, value: Any) -> None:
     """Refuses an input that a run in this workdir would write over."""
-    written = {_absolute(Path(workdir, name)) for name in (".", *FILES)}
+    written = {_absolute(Path(workdir, name)) for name in (".", *FILES, *tasks.outputs(task))}
     if written & set(map(_absolute, of(field, value))):
         raise InputError(
             f"--{field.name} is the workdir, or a file that a run writes there; choose another "
@@ -61,6 +59,15 @@ def digest(names: Iterable[str]) -> str:
             elif file == path:  # A pipe cannot be read twice, so it never counts as the same text.
                 total.update(os.urandom(16))
     return total.hexdigest()[:16]
+
+
+def _belongs_to_model(path: Path) -> bool:
+    """Beside a model, an output may be only a new file or an earlier output."""
+    if not remote.exists(path.parent / storage.MODEL_FILE):
+        return False
+    overwriting.check(path)
+    ours = FILES.union([overwriting.LOG], *map(tasks.outputs, tasks.names()))
+    return path.name in ours or overwriting.is_foreign(path)
 
 
 def _read_with(path: Path) -> set[Path]:

@@ -8,6 +8,8 @@ from slotmix.formats.options import Reading
 from slotmix_launch import jobs
 from slotmix_launch.tasks import tagger
 
+OUTPUTS = ("labelled.conll", "labelled.jsonl")
+
 evaluate = tagger.evaluate
 
 

@@ -10,6 +10,8 @@ from slotmix.formats.options import Reading
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import jobs
 
+OUTPUTS = ("vectors.txt", "vectors.bin", "vocab.txt")
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Files(Settings):

@@ -14,6 +14,8 @@ from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import jobs
 
+OUTPUTS = ("slots.json", "tagged.conll", "tagged.jsonl", "induction.json")
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Files(Settings):

@@ -14,6 +14,7 @@ from slotmix.formats.options import Reading, Writing
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import cores, jobs
 
+OUTPUTS = ("dev.translated.txt", "test.translated.txt")
 _WIDEST_COPIED = 256  # A wider model keeps the cores busy as it is, and is large to copy for each.
 _PAIRS = "sources, or both sides in a table, JSON Lines or TMX file."
 _TARGETS = "Their translations, line by line, if the file has one side."

@@ -173,6 +173,7 @@ class _Ledger:
         self.last_round: dict[str, Any] = {}
         self.tagger: Tagger | None = None
         self._digest = hashlib.sha256(json.dumps([s.words for s in pool]).encode()).hexdigest()
+        run.set_metrics("active", [])
         if saved := run.restore("active"):
             arrays, about = saved
             if about["pool"] != self._digest:  # Labels go by their index in it.
@@ -183,7 +184,7 @@ class _Ledger:
             self.purchases, self.last_round = about["purchases"], about["last_round"]
             self.curve = list(about["history"])
             run.history = about["rounds"] | run.history
-            run.restore("active")  # Writes metrics.jsonl again, now with the finished rounds.
+            run.set_metrics("active", self.curve)
             if about["tagger"]:
                 restored = Tagger.unpack(arrays, about["tagger"], cache_gb=settings.cache_gb)
                 self.tagger = Tagger(settings, restored.labels, restored.variables)

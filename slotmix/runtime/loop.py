@@ -86,6 +86,7 @@ def fit(
     at = _Position()
     if saved := run.restore(stage):
         state, at = trees.unflatten(saved[0], like=state), _Position(**saved[1]["at"])
+    run.set_metrics(stage, saved[1]["history"] if saved else [])
     if at.finished:
         return devices.replicate(state, local=True)
     arrays = hosts.once(lambda: trees.flatten(trees.to_host(state)))

@@ -8,6 +8,7 @@ import pytest
 from slot_induction import CuratedModel, Curation, Induction, curate
 from slotmix import corpora, formats
 from slotmix.errors import InputError
+from slotmix.runtime.overwriting import LOG
 from slotmix_launch import curate as curate_command
 from slotmix_launch import predict, train
 
@@ -39,7 +40,7 @@ def predicted(model, *flags):
 
 
 def test_edit_then_predict(command, workdir):
-    files = {path: path.read_bytes() for path in workdir.glob("*.*")}
+    files = {path: path.read_bytes() for path in workdir.glob("*.*") if path.name != LOG}
     before = predicted(workdir)
     first, second, third, *_ = command.succeeds("curate", model=workdir)["slots"]
     assert predicted(workdir) == before

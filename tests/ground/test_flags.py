@@ -25,6 +25,16 @@ class Toy(Settings):
     files: tuple[str, ...] = setting((), "Inputs.", reads=True)
 
 
+def test_postponed_annotations_give_the_same_flags():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Postponed(Toy):  # As `from __future__ import annotations` leaves them.
+        fast: "bool" = setting(False, "Whether.")
+        name: "str | None" = setting(None, "Any text.")
+        sizes: "tuple[int, ...]" = setting((), "Numbers.")
+
+    assert list(Postponed.fields()) == list(Toy.fields())
+
+
 def parse(*argv):
     return parsing.parse(list(flagfiles.expand(argv)), [Toy], "toy")[0]
 

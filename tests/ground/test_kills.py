@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from slotmix import run, storage
-from slotmix.runtime import caches
+from slotmix.runtime import caches, overwriting
 from slotmix_launch import cli, tasks, train
 
 from ..pretrained import tiny
@@ -101,7 +101,7 @@ def outcome(workdir):
             text = path.read_text("utf-8")
             rows = text.splitlines() if path.suffix == ".jsonl" else [text]
             found[path.name] = untimed(list(map(json.loads, rows)))
-        elif path.name not in (".lock", "checkpoints"):
+        elif path.name not in (".lock", "checkpoints", overwriting.LOG):
             found[path.name] = path.name == "report.html" or path.read_bytes()
     return found
 
@@ -120,7 +120,7 @@ def test_a_killed_run_ends_as_an_uninterrupted_one(task, command, flags, start, 
     assert whole.returncode == 0
     expected, marks = outcome(tmp_path / "whole"), list(reached)
     lasted = dict(zip(marks, np.diff([*reached.values(), time.monotonic()])))
-    assert {"run.flags", "metrics.jsonl", "result.json", "report.html"} < set(expected) <= run.FILES
+    assert run.FILES <= set(expected) <= run.FILES.union(tasks.outputs(task))
 
     # Moments drawn evenly in time would nearly all fall while a small run starts or compiles.
     rng = random.Random(task)

@@ -117,7 +117,9 @@ def test_a_discarded_checkpoint_leaves_the_mirror_and_a_users_file_stays(bucket)
     fit("memory://b/run")
     with Run.open("memory://b/run", {"job": "toy"}) as run:
         run.discard("toy")
-    assert set(contents(bucket, "b/run")) == {".lock", "job.log", "metrics.jsonl", "run.json"}
+    assert set(contents(bucket, "b/run")) == {
+        *(".lock", "job.log", "metrics.jsonl", "run.json", "slotmix.sha256")
+    }
 
 
 def test_an_input_is_read_with_the_files_beside_it_and_afresh_once_it_changes(bucket):

@@ -59,7 +59,7 @@ def test_a_run_that_failed_at_once_does_not_hold_the_workdir(train):
     assert train()["finished"]
 
 
-@pytest.mark.parametrize("name", [*sorted(run_lib.FILES), "checkpoints/epoch_3.pt"])
+@pytest.mark.parametrize("name", [*sorted(run_lib.FILES), *glove.OUTPUTS, "checkpoints/epoch_3.pt"])
 def test_a_users_file_of_one_of_our_names_is_not_overwritten(name, train):
     Path("run", name).parent.mkdir(parents=True)
     Path("run", name).write_text('{"task": "glove"}')

@@ -32,7 +32,7 @@ class Desk:
         return os.path.relpath(_resolved(path), _resolved(self._folder or "."))
 
     def check_output(self, path: storage.PathLike) -> None:
-        if self._folder and self.name(path) in FILES:
+        if self._folder and self.name(path) in FILES.union(LABELLED_FILES):
             raise InputError(f"--output={path} belongs to the workdir; choose another file")
         if _resolved(path).is_dir():
             raise InputError(f"--output={path} is a folder; name a file, such as batch.json")

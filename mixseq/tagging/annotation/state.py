@@ -105,9 +105,7 @@ class State:
         return {"sentences": len(gold), **span_scores.score(gold, found)}
 
     def _log_curve(self) -> None:
-        self._run.restore("active")  # There is no such checkpoint, so this clears its metrics.
-        for point in self.curve:
-            self._run.log("active", point)
+        self._run.set_metrics("active", self.curve)
 
 
 def _cross_validated(
