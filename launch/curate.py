@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import slot_induction
-from slot_induction.settings import SlotSettings
-from slotmix import corpora, formats, storage
+from slotmix import corpora, formats, run, storage
 from slotmix.errors import InputError, note
 from slotmix.formats import Reading
-from slotmix.formats.options import Labels
 from slotmix.runtime import remote
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import cli
-from slotmix_launch.flags import flagfiles, parsing
+from slotmix_launch.flags import flagfiles, parsing, paths
 from slotmix_launch.tasks import slots
 
 
@@ -35,7 +33,7 @@ class Curating(Settings):
     input: tuple[str, ...] = setting(
         (), "The utterances to tag and export. By default those of --train.", reads=True
     )
-    keep_labels: bool = setting(True, "Keep the spans that are already marked in the utterances.")
+    keep_labels: bool = setting(True, "Export a labelled utterance as it is, and do not tag it.")
 
 
 def curate(job: Curating, reading: Reading) -> dict[str, Any]:
@@ -47,44 +45,64 @@ def curate(job: Curating, reading: Reading) -> dict[str, Any]:
     edits, output = Path(job.edits or own), Path(job.output or workdir / "curated")
     for path in (edits, *map(Path, job.input)):
         if path.expanduser().resolve().is_relative_to(output.expanduser().resolve()):
-            raise InputError(f"{path} is in {output}, which is written over; give another --output")
-    paths = job.input
-    if not paths and job.keep_labels:
-        paths, reading = _trained_on(workdir, reading)
-    sentences = _read(paths, reading, job.keep_labels) if paths else None
+            raise InputError(f"{path} is in {output}, which `curate` writes; give another --output")
     induction = slot_induction.Induction.load(workdir)
+    sentences: list[Sentence] | None
+    if job.input:
+        sentences = _read(job.input, reading, job.keep_labels)
+    else:
+        sentences, reading = _trained_on(workdir, reading, job.keep_labels)
     if slot_induction.start_edits(induction, edits):
         note(f"started {edits}; edit it, then run this command again")
-    summary = slot_induction.curate(induction, edits, sentences).save(output)
-    if marked := sum(len(sentence.spans or ()) for sentence in sentences or ()):
-        note(f"kept {marked:,} spans that were already marked; --nokeep_labels leaves them out")
+    curation = slot_induction.curate(induction, edits, sentences)
+    if absent := set(reading.keep_columns).difference(*(s.meta for s in curation.tagged)):
+        raise InputError(f"--keep_columns: the utterances have no {', '.join(sorted(absent))}")
+    summary = curation.save(output, reading.keep_columns)
+    if labelled := sum(sentence.spans is not None for sentence in sentences or ()):
+        note(
+            f"{labelled:,} labelled utterances are exported as they are; --nokeep_labels tags them"
+        )
     if edits.expanduser().resolve() != own.resolve():
         note(f"to tag under these edits, give `predict` --edits={edits} or --model={output}")
     return {**summary, "edits": str(edits), "report": str(output / "report.html")}
 
 
-def _trained_on(workdir: Path, reading: Reading) -> tuple[tuple[str, ...], Reading]:
-    """The training files and how to read them. A workdir has their text, but not their labels."""
+def _trained_on(
+    workdir: Path, given: Reading, keep_labels: bool
+) -> tuple[list[Sentence] | None, Reading]:
+    """The training files' records, which have labels and columns that the workdir lacks.
+
+    None stands for the workdir's own copy of the text.
+    """
     if not (workdir / "run.flags").exists():
-        return (), reading
+        return None, given
     argv = list(flagfiles.expand([f"--flagfile={workdir / 'run.flags'}"]))
-    groups: list[Any] = parsing.parse(argv, [slots.Files, Reading, SlotSettings], "train")
-    for path in groups[0].train:
-        try:
-            found = corpora.locate(path)
-            if not (found.is_file() or found.is_dir()):
-                raise InputError(f"{path}: cannot be read again")
-        except InputError as error:
-            note(f"{error}, so any spans marked in it are not exported; give --input to have them")
-            return (), reading
-    given = {field.name: value for field, value in reading.items() if value != field.default}
-    return groups[0].train, groups[1].replace(**given)
+    groups: list[Any] = parsing.parse(argv, [slots.Files, Reading], "train", known_only=True)
+    changes = {field.name: value for field, value in given.items() if value != field.default}
+    files, reading = groups[0].train, groups[1].replace(**changes)
+    try:
+        if paths.digest(files) != (run.identity_of(workdir) or {}).get("train"):
+            raise InputError(f"{', '.join(files)}: is not the text that was trained on")
+        sentences = _read(files, reading, keep_labels)
+    except InputError as error:
+        note(f"{error}. The workdir's copy is exported, without any labels that the file had")
+        return None, reading
+    marked = any(sentence.spans for sentence in sentences)
+    return sentences if marked else [sentence.with_spans(None) for sentence in sentences], reading
 
 
-def _read(paths: tuple[str, ...], reading: Reading, keep_labels: bool) -> list[Sentence]:
-    labels: Labels = "optional" if keep_labels else "ignored"
-    reading = reading.replace(keep_conflicts=True)
-    return [s for path in paths for s in formats.read_sentences(path, reading, labels=labels)]
+def _read(files: tuple[str, ...], reading: Reading, keep_labels: bool) -> list[Sentence]:
+    sentences = []
+    for path in files:
+        read = formats.read_sentences(
+            path,
+            reading.replace(keep_conflicts=True),
+            labels="optional" if keep_labels else "ignored",
+        )
+        # Rasa's examples look the same whether they have no entity or nobody has marked any.
+        unmarked = path.endswith((".yml", ".yaml")) and not any(s.spans for s in read)
+        sentences += [sentence.with_spans(None) for sentence in read] if unmarked else read
+    return sentences
 
 
 def main(argv: list[str]) -> None:

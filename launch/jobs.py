@@ -92,7 +92,7 @@ def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     for field, value in (item for group in groups for item in group.items()):
         if field.about.reads and value:
             paths.check_workdir(job.workdir, task, field, value)
-            value = f"(contents {paths.digest(paths.of(field, value))})"
+            value = paths.digest(paths.of(field, value))
         flags[f"--{field.name}"] = value
         if not field.about.may_change:
             identity[field.name] = value

@@ -111,6 +111,7 @@ def write_state(path: Path, tagged: Iterable[Sentence], rest: Mapping[str, Any])
     ]
     state = {"format_version": storage.FORMAT_VERSION, **rest, "tagged": records}
     storage.write_text(path, json.dumps(state, ensure_ascii=False) + "\n")
+    path.expanduser().with_suffix(".safetensors").unlink(missing_ok=True)  # Format 1's.
 
 
 def read_state(path: Path) -> tuple[list[Sentence], dict[str, Any]]:
@@ -123,6 +124,8 @@ def read_state(path: Path) -> tuple[list[Sentence], dict[str, Any]]:
             state = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise InputError(f"{path}: cannot be read ({error}); restore a copy") from None
+    if state["format_version"] > storage.FORMAT_VERSION:
+        raise InputError(f"{path}: written by a newer slotmix; upgrade to open it")
     tagged = [
         Sentence(text, tuple(map(tuple, offsets)), tuple(_span(*span) for span in spans), meta)
         for text, offsets, spans, meta in state["tagged"]

@@ -15,7 +15,7 @@ import numpy as np
 from slot_induction import glove
 from slot_induction.features import cooccurrence, spectral
 from slot_induction.settings import GloveSettings
-from slotmix import chinese, formats, storage
+from slotmix import chinese, formats, patterns, storage
 from slotmix.errors import InputError
 from slotmix.reports import report
 from slotmix.run import Row, Run
@@ -137,6 +137,7 @@ def _number(
     if len(kept) > MAX_WORDS:
         raise InputError(f"{len(kept):,} words, past the limit of {MAX_WORDS:,}; raise --min_count")
     names, often = list(met), counts.tolist()
+    kept = [i for i in kept if not patterns.private(names[i])]  # Vectors are made to be passed on.
     kept.sort(key=lambda i: (-often[i], names[i]))
     numbers = np.full(len(names), -1, np.int32)
     numbers[kept] = np.arange(len(kept))

@@ -79,7 +79,7 @@ class Run:
                 _claim(str(folder), folder, _ours(names, files), identity)
                 run = cls(folder, **options)
             if run.folder:
-                (run.folder / overwriting.LOG).touch()
+                overwriting.start_log(run.folder)
                 for name in sorted(files):
                     overwriting.check(run.folder / name, f"{folder}/{name}")
             run._upload()
@@ -187,7 +187,7 @@ def _ours(names: Iterable[str], files: Container[str]) -> list[str]:
 
 def _claim(place: str, folder: Path, found: list[str], identity: dict[str, Any]) -> None:
     """Takes a workdir that has these of a job's files. Its run.json, if any, is in `folder`."""
-    held = _identity(folder)
+    held = identity_of(folder)
     work = [name for name in found if name not in _RECORDS]
     if held is None and found:
         raise InputError(
@@ -207,7 +207,8 @@ def _claim(place: str, folder: Path, found: list[str], identity: dict[str, Any])
             )
 
 
-def _identity(folder: Path) -> dict[str, Any] | None:
+def identity_of(folder: Path) -> dict[str, Any] | None:
+    """The settings and inputs of the run that a workdir holds, if it holds one."""
     try:
         return dict(json.loads((folder / "run.json").read_bytes())["identity"])
     except (OSError, ValueError, KeyError, TypeError):

@@ -17,7 +17,7 @@ from slotmix.errors import InputError
 REQUIRED: Any = dataclasses.MISSING
 Variant = typing.TypeVar("Variant")
 # A field's own `type` is only a string under `from __future__ import annotations`.
-_type_hints = functools.cache(typing.get_type_hints)
+_type_hints: Any = functools.cache(typing.get_type_hints)
 
 
 class About(NamedTuple):

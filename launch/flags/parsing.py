@@ -31,8 +31,13 @@ def peek(argv: Sequence[str], name: str) -> str | None:
     return values[name].value
 
 
-def parse(argv: Sequence[str], groups: Sequence[type[Settings]], usage: str) -> list[Settings]:
-    """Builds each group from the flags. `usage` names the command in messages."""
+def parse(
+    argv: Sequence[str], groups: Sequence[type[Settings]], usage: str, known_only: bool = False
+) -> list[Settings]:
+    """Builds each group from the flags. `usage` names the command in messages.
+
+    With `known_only`, a flag of no group is passed over.
+    """
     fields = {field.name: field for group in groups for field in group.fields()}
     values = flags.FlagValues()
     values.set_gnu_getopt()
@@ -41,14 +46,14 @@ def parse(argv: Sequence[str], groups: Sequence[type[Settings]], usage: str) -> 
         define: Any = flags.DEFINE_boolean if field.kind is bool else flags.DEFINE_string
         define(field.name, None, field.about.help, flag_values=values)
     try:
-        _, *stray = values(["", *argv])
+        _, *stray = values(["", *argv], known_only)
     except flags.UnrecognizedFlagError as error:
         close = difflib.get_close_matches(error.flagname, fields, 1, cutoff=0.7)
         hint = f"did you mean --{close[0]}?" if close else f"see `slotmix {usage} --help`"
         raise InputError(f"--{error.flagname} is not a flag of `{usage}`; {hint}") from None
     except flags.Error as error:
         raise InputError(" ".join(str(error).split())) from None
-    if stray:  # Such as `--b false`, which absl reads as true.
+    if stray and not known_only:  # Such as `--b false`, which absl reads as true.
         raise InputError(f"unexpected argument {stray[0]!r}: write each flag as --name=value")
     given = {name: _value(field, values[name].value) for name, field in fields.items()}
     return [group(**{f.name: given[f.name] for f in group.fields()}) for group in groups]

@@ -58,7 +58,7 @@ def digest(names: Iterable[str]) -> str:
                     total.update(hashlib.file_digest(contents, "sha256").digest())
             elif file == path:  # A pipe cannot be read twice, so it never counts as the same text.
                 total.update(os.urandom(16))
-    return total.hexdigest()[:16]
+    return f"(contents {total.hexdigest()[:16]})"
 
 
 def _belongs_to_model(path: Path) -> bool:

@@ -3,22 +3,27 @@
 import dataclasses
 import difflib
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from slot_induction import result
-from slot_induction.curation import edits_file, exports, ontology, rasa_project
+from slot_induction.curation import edits_file, exports, ontology, rasa_project, sharing
 from slot_induction.curation.curated_model import SAVED_EDITS, CuratedModel
-from slot_induction.curation.edits import Edits, key_of
+from slot_induction.curation.edits import VALUES_FIELD, Edits, key_of
 from slot_induction.curation.edits_file import GivenEdits
 from slot_induction.curation.ontology import CuratedSlot
-from slotmix import formats, storage
+from slotmix import formats, privacy, storage
 from slotmix.errors import InputError, note
 from slotmix.reports import report
+from slotmix.runtime import overwriting
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
-_TAGGED_FILE = "curation.json"
+_STATE_FILE = "curation.json"
+_EXPORTS = (
+    *("slots.json", "schema.json", "values.csv", "report.html", "tagged.conll", "tagged.jsonl"),
+    *("rasa/domain.yml", "rasa/data/nlu.yml", SAVED_EDITS),
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -32,42 +37,53 @@ class Curation(report.Reported):
     def slots(self) -> list[CuratedSlot]:
         return ontology.collect(self.tagged, self.model.edits)
 
+    @functools.cached_property
+    def _screen(self) -> sharing.Screen:
+        return sharing.Screen(self.tagged)
+
     def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
         """Tags new utterances."""
         return self.model.predict(utterances)
 
     def json_schema(self) -> dict[str, Any]:
-        """The schema of one utterance's slots."""
-        return exports.json_schema(self.slots)
+        """The schema of one utterance's slots, with no email, phone or card number in it."""
+        return exports.json_schema(list(map(self._screen.slot, self.slots)))
 
-    def save(self, folder: storage.PathLike) -> dict[str, Any]:
+    def save(self, folder: storage.PathLike, keep_columns: Collection[str] = ()) -> dict[str, Any]:
         """Writes the model and every export, to a new folder or an earlier curation's.
 
+        Of the utterances' fields, only those that jobs use are written, and `keep_columns`.
         Returns a summary.
         """
-        folder = Path(folder).expanduser()
-        if not (folder / SAVED_EDITS).exists() and any(folder.glob("[!.]*")):
-            raise InputError(f"{folder}: holds other files, which could be lost; give a new folder")
-        self.model.save(folder)
-        result.write_state(folder / _TAGGED_FILE, self.tagged, {})
-        storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
-        storage.write_json(folder / "schema.json", self.json_schema())
-        storage.write_text(folder / "values.csv", exports.values_csv(self.slots))
-        storage.write_text(folder / "report.html", self.html())
-        for name in ("tagged.conll", "tagged.jsonl"):
-            formats.write_sentences(folder / name, self.tagged)
+        folder = _claimed(Path(folder).expanduser())
+        tagged = privacy.without_unused(self.tagged, [*keep_columns, VALUES_FIELD])
+        shared = list(map(self._screen.slot, self.slots))
+        with overwriting.protecting(folder, *(folder / name for name in _EXPORTS)):
+            result.write_state(folder / _STATE_FILE, tagged, {})
+            self.model.save(folder)
+            storage.write_json(folder / "slots.json", {"slots": [s.as_json() for s in self.slots]})
+            storage.write_json(folder / "schema.json", exports.json_schema(shared))
+            storage.write_text(folder / "values.csv", exports.values_csv(shared))
+            storage.write_text(folder / "report.html", self.html())
+            for name in ("tagged.conll", "tagged.jsonl"):
+                formats.write_sentences(folder / name, tagged)
+            examples = self._screen.utterances(keep_columns)
+            left_out = rasa_project.write(folder / "rasa", shared, examples)
         return {
             "slots": [slot.name for slot in self.slots],
-            "closed": [slot.name for slot in self.slots if slot.closed],
+            "closed": [slot.name for slot in shared if slot.closed],
             "utterances": len(self.tagged),
             "values": sum(slot.frequency for slot in self.slots),
-            "left_out_of_rasa": rasa_project.write(folder / "rasa", self.slots, self.tagged),
+            "private_values": sum(
+                len(a.values) - len(b.values) for a, b in zip(self.slots, shared)
+            ),
+            "left_out_of_rasa": left_out,
         }
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
         """The inverse of `save`."""
-        return cls(CuratedModel.load(folder), result.read_state(Path(folder, _TAGGED_FILE))[0])
+        return cls(CuratedModel.load(folder), result.read_state(Path(folder, _STATE_FILE))[0])
 
     def html(self) -> str:
         return report.render("slot_induction", "curation.html", result=self)
@@ -100,6 +116,14 @@ def curate(
         for s, found in zip(sentences, _induced(induction, sentences))
     ]
     return Curation(CuratedModel(induction.model, checked), tagged)
+
+
+def _claimed(folder: Path) -> Path:
+    held = {path.name for path in folder.glob("[!.]*")} - {overwriting.LOG}
+    if held and held.isdisjoint([_STATE_FILE, "curation.safetensors"]):
+        raise InputError(f"{folder}: holds other files, which could be lost; give a new folder")
+    overwriting.start_log(folder)
+    return folder
 
 
 def _induced(induction: result.Induction, sentences: Sequence[Sentence]) -> Sequence[Sentence]:

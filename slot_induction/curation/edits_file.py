@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from slot_induction.curation import sharing
 from slot_induction.curation.edits import Edits, Move, Spelling, fingerprint, key_of
 from slot_induction.model import SlotModel
 from slot_induction.text import Phrase
 from slotmix import formats, storage
 from slotmix.errors import InputError
+from slotmix.runtime import overwriting
 
 if TYPE_CHECKING:  # It brings in matplotlib, which `predict` does without.
     from slot_induction.result import Induction
@@ -26,6 +28,7 @@ _SECTIONS = ("induction", "slots", "move", "synonyms", "closed", "descriptions")
 _DROP, _OTHERS = "drop", "others"
 _SHOWN_VALUES, _SHOWN_WIDTH = 20, 96
 
+_SAVED = "# A copy of the edits that this folder was written under.\n"
 _STARTER = """\
 # Your edits to the induced slots. slotmix reads this file and never writes to it again.
 
@@ -64,15 +67,27 @@ def start_edits(induction: "Induction", path: storage.PathLike) -> bool:
     path, entries = Path(path).expanduser(), []
     if path.exists():
         return False
+    screen = sharing.Screen(induction.tagged)
     for slot in induction.slots:
-        shown = f"{slot.frequency:,} times: " + ", ".join(v for v, _ in slot.values[:_SHOWN_VALUES])
+        values = [text for text, _ in slot.values[:_SHOWN_VALUES] if screen.passes(slot.name, text)]
+        shown = f"{slot.frequency:,} times: " + (", ".join(values) or "private values")
         shown = "".join(character if character.isprintable() else " " for character in shown)
         comment = textwrap.shorten(shown, _SHOWN_WIDTH, placeholder=" ...")
         entry = yaml.safe_dump({slot.name: slot.name}, allow_unicode=True, width=1 << 30)
         entries += [f"  {line}\n" for line in (f"# {comment}", *entry.splitlines())]
     text = _STARTER.format(fingerprint=fingerprint(induction.model), slots="".join(entries))
     storage.write_text(path, text)
+    overwriting.reserve(path)
     return True
+
+
+def for_saving(source: str) -> str:
+    """Edits to keep beside their model. Their comments, which may quote the text, are left out."""
+    root = yaml.compose(source, yaml.SafeLoader)
+    if not isinstance(root, yaml.MappingNode):
+        return _SAVED
+    root.value = [(name, body) for name, body in root.value if name.value != "induction"]
+    return _SAVED + yaml.serialize(root, allow_unicode=True)
 
 
 def read(given: GivenEdits, model: SlotModel) -> Edits:

@@ -1,41 +1,59 @@
 """Curated slots as a JSON Schema and as a sheet of values."""
 
-from collections.abc import Sequence
+import itertools
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from slot_induction.curation.ontology import CuratedSlot
 from slotmix.formats import sheets
 
 EXAMPLES = 8
+_LONGEST_KEY = 64
+_KEY = re.compile(rf"[a-zA-Z0-9_.-]{{1,{_LONGEST_KEY}}}")  # What function-calling APIs accept.
 
 
 def json_schema(slots: Sequence[CuratedSlot]) -> dict[str, Any]:
-    """The schema of one utterance's slots, each an optional string."""
+    """The schema of one utterance's slots. Strict modes require every key, so each may be null."""
+    taken, properties = {slot.name for slot in slots}, {}
+    for slot in slots:
+        key = slot.name if _KEY.fullmatch(slot.name) else _new_key(slot.name, taken)
+        taken.add(key)
+        properties[key] = _property(slot) | ({} if key == slot.name else {"title": slot.name})
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "slots",
-        "description": "The slots of one utterance. Leave out those that it does not mention.",
+        "description": "The slots of one utterance. Give null for those that it does not mention.",
         "type": "object",
-        "properties": {slot.name: _property(slot) for slot in slots},
+        "properties": properties,
+        "required": list(properties),
         "additionalProperties": False,
     }
 
 
+def _new_key(name: str, taken: Container[str]) -> str:
+    """The Latin letters and digits of a name, numbered if that is needed to tell it apart."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    stem = "_".join(re.findall("[a-zA-Z0-9]+", plain))[: _LONGEST_KEY - 8]
+    numbered = (f"{stem or 'slot'}_{number}" for number in itertools.count(2 if stem else 1))
+    return next(key for key in itertools.chain([stem], numbered) if key and key not in taken)
+
+
 def _property(slot: CuratedSlot) -> dict[str, Any]:
+    """Strict modes refuse `examples`, and an `enum` beside a list of types."""
     texts = [value.text for value in slot.values]
-    # JSON Schema has no keyword for synonyms, so they go where a language model will read them.
-    hints = [
-        f'Write "{value.text}" for ' + ", ".join(f'"{other}"' for other in value.synonyms) + "."
-        for value in slot.values
-        if value.synonyms
-    ]
-    fields = {
-        "type": "string",
-        "description": " ".join(filter(None, [slot.description, *hints])),
-        "examples": texts[:EXAMPLES],
-        "enum": texts if slot.closed else None,
-    }
-    return {keyword: value for keyword, value in fields.items() if value}
+    hints = [slot.description]
+    if texts and not slot.closed:
+        hints.append(f"For example {_quoted(texts[:EXAMPLES])}.")
+    hints += [f'Write "{v.text}" for {_quoted(v.synonyms)}.' for v in slot.values if v.synonyms]
+    closed = {"anyOf": [{"type": "string", "enum": texts}, {"type": "null"}]}
+    kind: dict[str, Any] = closed if slot.closed else {"type": ["string", "null"]}
+    return kind | ({"description": " ".join(filter(None, hints))} if any(hints) else {})
+
+
+def _quoted(texts: Iterable[str]) -> str:
+    return ", ".join(f'"{text}"' for text in texts)
 
 
 def values_csv(slots: Sequence[CuratedSlot]) -> str:

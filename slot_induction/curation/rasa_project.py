@@ -6,15 +6,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from slot_induction.curation.edits import VALUES_FIELD
 from slot_induction.curation.ontology import CuratedSlot
 from slotmix import storage
 from slotmix.errors import note
 from slotmix.formats import rasa
 from slotmix.sentence import Sentence
 
-_HEAD = "# Written again by each `slotmix curate`.\n" + rasa.HEAD
-_NOT_METADATA = ("intent", rasa.DETAILS_FIELD, VALUES_FIELD)
+_HEAD = "# From `slotmix curate`. Emails and long numbers are made up.\n" + rasa.HEAD
+_NOT_METADATA = ("intent", rasa.DETAILS_FIELD)
 
 Example = tuple[str, Sentence]  # The marked-up text, and what it came from.
 

@@ -60,6 +60,15 @@ def is_foreign(path: PathLike) -> bool:
     return file is not None and _digest(file) not in _logged(path)
 
 
+def start_log(folder: Path) -> None:
+    """Gives a folder a log of its own."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / LOG).open("ab").close()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write: {error.strerror}") from error
+
+
 def reserve(path: PathLike) -> None:
     """Marks a file as a person's own, such as one that was started for them to fill in."""
     _enter(path, _NO_DIGEST)

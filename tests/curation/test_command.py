@@ -9,6 +9,8 @@ from slot_induction import CuratedModel, Curation, Induction, curate
 from slotmix import corpora, formats
 from slotmix.errors import InputError
 from slotmix.runtime.overwriting import LOG
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
 from slotmix_launch import curate as curate_command
 from slotmix_launch import predict, train
 
@@ -76,12 +78,35 @@ def test_ids_intents_and_labels_of_the_training_file_are_kept(workdir):
     assert "person" not in [slot.name for slot in Curation.load(workdir / "curated").slots]
 
 
-def test_a_workdir_is_enough_once_its_training_file_is_gone(workdir, caplog):
+@pytest.mark.parametrize("other", [None, '{"said": "another project", "spans": []}'])
+def test_the_text_that_was_trained_on_is_exported_once_its_file_is_gone_or_replaced(
+    other, workdir, trained, tmp_path, caplog
+):
     flags = workdir / "run.flags"
-    flags.write_text(flags.read_text().replace("chats", "gone"))
+    flags.write_text(flags.read_text().replace(str(trained), str(tmp_path)))
+    if other:
+        (tmp_path / "chats, 1.jsonl").write_text(other)
     curate_command.main([f"--model={workdir}"])
-    assert "give --input" in caplog.text
+    assert "The workdir's copy is exported" in caplog.text
     assert Curation.load(workdir / "curated").tagged == Induction.load(workdir).tagged
+
+
+@pytest.mark.parametrize("name", ["reviewed.jsonl", "reviewed.conll", "reviewed.yml"])
+def test_labelled_records_are_exported_as_they_are(name, workdir, tmp_path):
+    texts = ["Good morning", "a flight to Boston on Friday", "my order is 12345"]
+    own = [Sentence.from_text(text, spans=()) for text in texts]
+    own[-1] = own[-1].with_spans([Span(3, 4, "order_id")])
+    formats.write_sentences(tmp_path / name, own)
+    curate_command.main([f"--model={workdir}", f"--input={tmp_path / name}"])
+    exported = formats.read_sentences(workdir / "curated/rasa/data/nlu.yml")
+    assert [s.spans for s in exported] == [s.spans for s in own]
+
+
+def test_rasa_examples_that_nobody_has_marked_are_tagged(workdir, tmp_path):
+    path = tmp_path / "nlu.yml"
+    path.write_text("nlu:\n- intent: go\n  examples: |\n    - a flight to Boston on Friday\n")
+    curate_command.main([f"--model={workdir}", f"--input={path}"])
+    assert Curation.load(workdir / "curated").tagged[0].spans
 
 
 def test_other_utterances_can_be_exported(workdir, tmp_path):
@@ -119,7 +144,38 @@ def test_the_users_files_are_not_written_over(workdir, tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         curate_command.main([f"--model={workdir}", f"--output={tmp_path / 'bot'}"])
     curate_command.main([f"--model={workdir}"])
-    with pytest.raises(InputError, match="written over"):
+    with pytest.raises(InputError, match="give another --output"):
         curate_command.main([f"--model={workdir}", f"--input={workdir / 'curated/tagged.jsonl'}"])
     with pytest.raises(InputError, match="holds no induction"):
         curate_command.main([f"--model={workdir / 'curated'}"])
+
+
+@pytest.mark.parametrize("name", ["rasa/domain.yml", "rasa/data/nlu.yml", "schema.json"])
+def test_an_edited_export_stops_every_command_that_would_replace_it(name, workdir, call):
+    call("curate", model=workdir)
+    path = workdir / "curated" / name
+    path.write_bytes(path.read_bytes() + b"\n")
+    (workdir / "edits.yml").write_text("slots: {others: drop}")
+    before = {path: path.read_bytes() for path in (workdir / "curated").rglob("*.*")}
+    with pytest.raises(InputError, match=f"{name}: has been edited"):
+        call("curate", model=workdir)
+    with pytest.raises(InputError, match=f"{name}: has been edited"):
+        call("convert", input="sample:bookings_test.conll", output=path)
+    assert all(path.read_bytes() == contents for path, contents in before.items())
+
+
+@pytest.mark.parametrize("name", ["run/edits.yml", "elsewhere.yml"])
+def test_no_output_replaces_the_edits(name, workdir, call):
+    call("curate", model=workdir, edits=(edits := workdir.parent / name))
+    started = edits.read_bytes()
+    with pytest.raises(InputError, match="is left alone"):
+        call("predict", model=workdir, input="sample:utterances_en.txt", output=edits)
+    assert edits.read_bytes() == started
+
+
+def test_tags_corrected_in_place_outlive_another_train(workdir, call):
+    path = workdir / "tagged.conll"
+    path.write_text(corrected := path.read_text("utf-8").replace("\tO", "\tB-verb", 1), "utf-8")
+    with pytest.raises(InputError, match="tagged.conll: has been edited"):
+        call("train", flagfile=workdir / "run.flags", workdir=workdir)
+    assert path.read_text("utf-8") == corrected

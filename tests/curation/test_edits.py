@@ -96,7 +96,7 @@ def test_a_listed_slot_keeps_only_its_values_and_their_spellings(trips):
 def test_a_list_is_the_whole_enum_and_a_marked_span_outside_it_stays(trips, caplog):
     own = trips.tagged[0].with_spans([Span(0, 1, "price")])
     curation = curate(trips, {"closed": {"price": ["cheap", "dear"]}}, [own])
-    assert curation.json_schema()["properties"]["price"]["enum"] == ["cheap", "dear"]
+    assert curation.json_schema()["properties"]["price"]["anyOf"][0]["enum"] == ["cheap", "dear"]
     assert own.spans[0] in curation.tagged[0].spans and own.tokens[0] in caplog.text
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -63,15 +64,28 @@ def test_the_schema_is_valid_and_accepts_just_the_slots(trips):
     kind = jsonschema.validators.validator_for(schema, default=None)
     kind.check_schema(schema)
     valid = kind(schema).is_valid
+    nothing = dict.fromkeys(schema["properties"])
     for sentence in curation.tagged:
-        assert valid({slot: found[0] for slot, found in sentence.meta["slot_values"].items()})
-    assert valid({"destination": "Oslo", "price": "dear"})
-    assert not any(map(valid, [{"price": "good"}, {"verb": "find"}, {"area": 3}]))
-    assert schema["properties"]["area"] == {
-        "type": "string",
-        "description": 'A part of town. Write "centre" for "center", "middle".',
-        "examples": ["centre", "north"],
-    }
+        assert valid(nothing | {k: found[0] for k, found in sentence.meta["slot_values"].items()})
+    assert valid(nothing | {"destination": "Oslo", "price": "dear"})
+    assert not any(valid(nothing | bad) for bad in [{"price": "good"}, {"verb": "x"}, {"area": 3}])
+    assert schema["properties"]["area"]["description"] == (
+        'A part of town. For example "centre", "north". Write "centre" for "center", "middle".'
+    )
+
+
+def test_strict_function_calling_accepts_the_schema_whatever_the_names(induction_of):
+    names = ["to:new_york/boston", "to_new_york_boston", "城市", "город", "slot_1", "día", "x" * 70]
+    names += ["x" * 71, "check-in.date"]
+    tagged = [Sentence.from_tokens(["a"], [f"B-{name}"]) for name in names]
+    schema = curate(induction_of(tagged), {"closed": {"día": True}}).json_schema()
+    keys = {body.get("title", key): key for key, body in schema["properties"].items()}
+    assert list(keys) == names and schema["required"] == list(keys.values())
+    assert all(re.fullmatch("[a-zA-Z0-9_.-]{1,64}", key) for key in keys.values())
+    assert (keys["día"], keys["slot_1"], keys["check-in.date"]) == ("dia", *names[4::4])
+    assert schema["additionalProperties"] is False
+    for body in schema["properties"].values():
+        assert set(body) <= {"type", "anyOf", "description", "title"}
 
 
 def test_counts_decide_what_is_closed_unless_the_user_does(trips, induction_of):
