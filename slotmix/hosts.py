@@ -7,8 +7,10 @@ order. Until they join, each function here is a plain call, and JAX is not impor
 
 import contextlib
 import contextvars
+import inspect
 import json
 import os
+import signal
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,7 +33,7 @@ class _Shared(InputError):
 
 
 def join(coordinator: str, hosts: int | None = None, host: int | None = None) -> None:
-    """Waits for the other hosts. Call it before any other use of JAX.
+    """Waits for the other hosts. Call it in the main thread, before any other use of JAX.
 
     Args:
       coordinator: `address:port` of host 0, or one of `SCHEDULERS`, which then knows the rest.
@@ -40,8 +42,10 @@ def join(coordinator: str, hosts: int | None = None, host: int | None = None) ->
     """
     import jax
 
-    # That service takes SIGTERM for itself, so that no handler in Python would see it.
-    jax.config.update("jax_enable_preemption_service", False)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    # How long a host that has crashed holds up the rest. JAX 0.7 has no such setting.
+    known = inspect.signature(jax.distributed.initialize).parameters
+    patience: Any = {"shutdown_timeout_seconds": 30} if "shutdown_timeout_seconds" in known else {}
     detect, on_loopback = coordinator in SCHEDULERS, coordinator.startswith(("127.", "localhost:"))
     try:
         jax.distributed.initialize(
@@ -50,10 +54,11 @@ def join(coordinator: str, hosts: int | None = None, host: int | None = None) ->
             host,
             cluster_detection_method=coordinator if detect else "deactivate",
             coordinator_bind_address=coordinator if on_loopback else None,
-            shutdown_timeout_seconds=30,  # How long a host that has crashed holds up the rest.
+            **patience,
         )
     except (ValueError, RuntimeError) as error:
         raise InputError(f"--coordinator={coordinator}: cannot join the job: {error}") from error
+    signal.signal(signal.SIGTERM, on_sigterm)  # JAX has taken it, for a service that is not used.
     # A CPU's first collective waits only 30 s for the others, so it is done now. It also prints a
     # greeting from C++, which would spoil the one line of JSON that is a command's output.
     output = os.dup(1)

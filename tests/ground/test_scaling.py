@@ -219,6 +219,14 @@ def test_a_mistake_on_one_host_ends_the_job_on_both(scene, message, two_hosts):
     assert all(host[scene].startswith(message) for host in two_hosts)
 
 
+def test_sigterm_still_reaches_a_host_that_has_just_joined(folders):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    scenes = [{"join": ["join", address, 2, host], "end": ["terminate"]} for host in (0, 1)]
+    outcomes = play(*zip([folders("joining_0"), folders("joining_1")], scenes))
+    assert [outcome["end"] for outcome in outcomes] == [f"signal {signal.SIGTERM:d}"] * 2
+
+
 def test_only_a_job_with_a_coordinator_joins_and_on_loopback_it_stays_there(one, two_hosts):
     assert not one["joined"]
     assert [host["addresses"] for host in two_hosts] == [["127.0.0.1"]] * 2

@@ -25,7 +25,7 @@ from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.runtime import devices, loop
-from slotmix_launch import train
+from slotmix_launch import cli, train
 from slotmix_launch.flags import flagfiles
 
 from . import test_loop as toy
@@ -97,6 +97,13 @@ def addresses():
     return sorted(found)
 
 
+join = hosts.join
+
+
+def terminate():
+    signal.raise_signal(signal.SIGTERM)
+
+
 def joined():
     return jax.distributed.is_initialized()
 
@@ -108,6 +115,7 @@ def main(folder, scenes):
     _jax.make_gloo_tcp_collectives = gloo
     attention.study = lambda *_: None  # It is only for the report, and slow to compile.
     gc.disable()
+    signal.signal(signal.SIGTERM, cli._interrupt)
     outcome = {}
     for name, (function, *arguments) in json.loads(scenes).items():
         try:
