@@ -1,4 +1,4 @@
-"""Plays the annotator for `query`, and prints the tables of docs/annotation.md.
+"""Plays the annotator for `query`, and prints its tables of docs/tagging_results.md.
 
     python benchmarks/query_quality.py --data=$SLOTMIX_DATA --results=runs/query
 
@@ -21,10 +21,10 @@ from pathlib import Path
 
 import slot_induction
 from mixseq import tagging
-from mixseq.tagging.annotation import ledger, rounds
+from mixseq.tagging.active import loop, store
 from slotmix import formats, span_scores
 from slotmix.sentence import Sentence
-from slotmix_launch import compilation, query
+from slotmix_launch import compilation
 from slotmix_launch.flags import flagfiles, parsing
 
 SEEDS = (0, 1, 2)
@@ -78,21 +78,6 @@ def outcome(tagger, labelled, test):
     return {"f1": f1, "words": sum(map(len, labelled))}
 
 
-def conll(options, seed):
-    """200 + 5 x 100 sentences, as the simulation buys, by the command in this process."""
-    pool = options.data / CONLL / "train.txt"
-    with tempfile.TemporaryDirectory() as folder:
-        flags = [FAST, f"--seed={seed}", f"--pool={pool}", f"--workdir={folder}/run"]
-        batch, done = Path(folder, "batch.conll"), Path(folder, "done.conll")
-        for size in (200, 100, 100, 100, 100, 100, 0):
-            asking = [f"--size={size}", f"--output={batch}"] if size else []
-            given = [f"--labelled={done}"] if done.exists() else []
-            query.main(list(flagfiles.expand([*flags, *asking, *given])))
-            formats.write_sentences(done, answers(formats.read_sentences(batch), read(pool)))
-        result = tagging.Result.load(f"{folder}/run")
-        return outcome(result.tagger, result.bought, read(pool.with_name("test.txt")))
-
-
 def start(options, corpus, way, seed):
     """One batch of 100 sentences. Induction reads no label, and the taggers only those 100.
 
@@ -110,7 +95,7 @@ def start(options, corpus, way, seed):
     else:
         labelled = answers(tagging.query(pool, settings=settings, slots=slots).batch, pool)
     if slots:
-        tagger = tagging.query(pool, labelled, settings, slots=slots, ask=False).tagger
+        tagger = loop.Loop(pool, settings, slots=slots).round(labelled, request=None).tagger
     else:  # What `query` would train, less its own score of the round.
         tagger = tagging.train(labelled, settings.for_text(pool)).tagger
     return outcome(tagger, labelled, read(folder / "test.conll"))
@@ -124,13 +109,18 @@ def cost(options, size, way):
     """
     gold = read(pool := options.data / CONLL / "train.txt")
     copies = (Sentence.from_text(f"{s.text} {n}") for n, s in enumerate(itertools.cycle(gold)))
-    unscored = (copy.text for copy in copies if ledger.key(copy) > "4")
-    labelled = answers([*rounds.distinct(gold).values()][:600], gold)
+    unscored = (copy.text for copy in copies if store.key(copy) > "4")
+    labelled = answers(loop.Loop(gold, settings_of(0)).sample[:600], gold)
     with tempfile.TemporaryDirectory() as folder:
         formats.write_lines(
             more := f"{folder}/more.txt", itertools.islice(unscored, size - len(gold))
         )
-        flags = FAST, f"--workdir={folder}/run", f"--labelled={folder}/done.conll"
+        flags = (
+            FAST,
+            f"--workdir={folder}/run",
+            f"--labelled={folder}/done.conll",
+            "--approved_only",
+        )
         flags += () if way == "cold" else (f"--slots={induction(options, way, pool)}",)
         for count, files in {
             500: pool,
@@ -153,7 +143,7 @@ def scores(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["start", "conll", "cost"])
+    parser.add_argument("tables", nargs="*", default=["start", "cost"])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True)
     parser.add_argument("--ways", default="cold,slots_offline,slots,no slots,random")
@@ -179,8 +169,6 @@ def main():
         lines += [["Start", "SNIPS", "words", "MIT Restaurant", "words"]]
         for way in options.ways.split(","):
             lines += [[way, *seeds(start, "snips", way), *seeds(start, "mit_restaurant", way)]]
-    if "conll" in options.tables:
-        lines += [["Corpus", "F1", "words"], ["CoNLL-2003", *seeds(conll)]]
     if "cost" in options.tables:
         lines += [["Pool", "Start", "Seconds", "CPU seconds", "GB"]]
         for run in [(14_041, "cold"), (14_041, "slots_offline"), (200_000, "cold")]:

@@ -7,14 +7,17 @@ those; with --print_only nothing is trained.
 """
 
 import argparse
+import dataclasses
 import functools
 import json
 import statistics
 import time
 from pathlib import Path
 
+import numpy as np
+
 from mixseq import tagging
-from mixseq.tagging import pairing
+from mixseq.tagging import pairing, training
 from slotmix import formats, span_scores
 from slotmix_launch.flags import flagfiles, parsing
 
@@ -30,7 +33,9 @@ CORPORA = {
     ),
     "CAIS": ("slots/cais_zh", "train.conll", None, "test.conll"),
 }
-FAST, AT_200, AT_700 = "--flagfile=active_fast", "--rounds=0", "--rounds=0 --initial=700"
+FAST = "--flagfile=active_fast"
+# With "sampled", the first batch is a random sample, the same for every row.
+AT_200, AT_700 = "sampled --rounds=0", "sampled --rounds=0 --initial=700"
 AS_TEXT = "--mixup=subsequence --mix_space=words --mix_rate=0.2"
 POLICIES = ("random", "least_confidence", "diverse", "nte", "mnlp", "committee")
 
@@ -47,20 +52,18 @@ TABLES = {
             "--mixup=whole",
             "--mixup=label_constrained",
             "--mixup=subsequence",
-            "--mixup=subsequence --density=0",
             AS_TEXT,
             f"{AS_TEXT} --discriminator=openai-community/gpt2",
-            "--mixup=mention --mix_space=words --mix_rate=1",
         ],
     ),
     "policies": (
         ("CoNLL", "WNUT"),
-        f"{FAST} --rounds=1 --size=200",
+        f"{FAST} sampled --rounds=1 --size=200",
         [f"--policy={policy}" for policy in POLICIES],
     ),
     "fast": (("CoNLL",), FAST, [AT_700, "--policy=least_confidence"]),
     "recommended": (("CoNLL",), "--flagfile=active", ["--rounds=5"]),
-    "multilingual": (("CAIS",), "--flagfile=active_multilingual", [AT_200, "--rounds=5"]),
+    "multilingual": (("CAIS",), "--flagfile=active_multilingual", ["--rounds=5"]),
 }
 
 
@@ -77,23 +80,42 @@ def read(data, corpus):
     return pool, {"dev": dev[::3] if corpus == "CoNLL" else dev, "test": test}
 
 
+def from_sample(pool, settings):
+    """The tagger and the labels of a random first batch, and at most one more by the policy."""
+    gold = {tuple(sentence.words): sentence for sentence in reversed(pool)}
+    distinct = list(gold.values())
+    pool = [distinct[i] for i in np.random.default_rng(settings.seed).permutation(len(distinct))]
+    settings, labelled = settings.for_text(pool), pool[: settings.initial]
+    if settings.rounds:
+        batch = tagging.query(pool[settings.initial :][: settings.max_scored], labelled, settings)
+        labelled += [gold[tuple(sentence.words)] for sentence in batch.batch]
+    return training.fit(labelled, settings, pool).tagger, labelled
+
+
+def simulated(pool, settings):
+    result = tagging.simulate(pool, settings)
+    return result.tagger, result.labelled
+
+
 def measure(data, corpus, flags, seed):
-    argv = [*flags.replace("copies", "").split(), "--perplexity_model=", f"--seed={seed}"]
+    argv = [flag for flag in flags.split() if flag[0] == "-"]
+    argv += ["--perplexity_model=", f"--seed={seed}"]
     (settings,) = parsing.parse(list(flagfiles.expand(argv)), [tagging.ActiveSettings], "benchmark")
     pool, splits = read(data, corpus)
     began = time.process_time()
-    result = tagging.simulate(
-        pool, settings.replace(mixup=copies) if "copies" in flags else settings
-    )
-    row = {"cpu_seconds": round(time.process_time() - began, 1), "words": result.summary["words"]}
+    settings = settings.replace(mixup=copies) if "copies" in flags else settings
+    tagger, labelled = (from_sample if "sampled" in flags else simulated)(pool, settings)
+    seconds = round(time.process_time() - began, 1)
+    row = {"cpu_seconds": seconds, "words": sum(map(len, labelled))}
+    tagger = dataclasses.replace(tagger, settings=settings.for_text(pool))  # So that it caches.
     for name, split in splits.items():
         if split:
-            row[name] = span_scores.score(split, result.predict(split))["f1"]
+            row[name] = span_scores.score(split, tagger.predict(split))["f1"]
     return row
 
 
 def cells(rows):
-    """Test F1 with its standard deviation over the seeds, dev F1, and the words bought."""
+    """Test F1 with its standard deviation over the seeds, dev F1, and the words labelled."""
     if len(rows) < len(SEEDS):
         return ["not run", "", ""]
     test, dev, words = ([row.get(name) for row in rows] for name in ("test", "dev", "words"))

@@ -99,11 +99,14 @@ def dispatch(
 def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str] = ()) -> None:
     """Calls a handler with its settings, once its files are known to be in order.
 
-    `--help` leaves out the `unused` flags, which the handler takes only as part of their group.
+    The `unused` flags only come with their group, so a flagfile may have them, but not the line.
     """
     if _HELP & set(argv):
         print(usage.of_command(_command(name).__doc__, _groups(handler), unused))
         return
+    for typed in (argument for argument in argv if not isinstance(argument, flagfiles.Inherited)):
+        if typed[:1] == "-" and (flag := typed.lstrip("-").partition("=")[0]) in unused:
+            raise InputError(f"--{flag} is not a flag of `{name}`; see `slotmix {name} --help`")
     groups = parsing.parse(argv, _groups(handler), name)
     with jobs.joined(groups), overwriting.protecting(*paths.outputs(groups)):
         result = handler(*groups)

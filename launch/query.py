@@ -1,8 +1,10 @@
 """Learns from your labels so far, and writes the next batch to label, with suggestions.
 
 A .json batch is for Label Studio, a .conll one for a text editor, and --output_format=doccano
-makes one for doccano. Give back what you labelled as --labelled. The workdir remembers every label
-and every sentence asked for, and is a model for `predict`.
+makes one for doccano. Give back what you labelled as --labelled. A suggestion that you left as it
+was is a label only if you submitted it in Label Studio, or give --approved_only. The workdir
+remembers every label, and is a model for `predict`. To withdraw a label, delete its sentence from
+labelled.conll there.
 
 slotmix query --flagfile=active --workdir=runs/a --pool=pool.txt --output=1.json --types=city,date
 slotmix query --flagfile=active --workdir=runs/a --pool=pool.txt --output=2.json
@@ -13,7 +15,6 @@ import dataclasses
 from typing import Any
 
 import slot_induction
-from mixseq import tagging
 from mixseq.tagging.settings import ActiveSettings
 from slotmix import corpora, formats
 from slotmix.errors import InputError, note
@@ -22,6 +23,12 @@ from slotmix.runtime import remote
 from slotmix.settings import Settings, setting
 from slotmix_launch import cli, jobs, tasks
 from slotmix_launch.flags import flagfiles, parsing
+
+# Of the groups that `query` shares with other commands, and so of their flagfiles.
+_UNUSED = (
+    *("initial", "rounds", "perplexity_model", "coordinator", "hosts", "host"),
+    *("suggestions", "source_column", "target_column"),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -48,17 +55,20 @@ class Querying(Settings):
 def query(
     job: jobs.Job, asking: Querying, settings: ActiveSettings, reading: Reading, writing: Writing
 ) -> dict[str, Any]:
+    from mixseq.tagging.active import files, loop  # They import JAX, which --help does without.
+
     if not (paths := asking.pool or asking.train):
         raise InputError("--pool is required: the text to choose sentences from")
     remote.require_local(workdir=job.workdir, output=asking.output)
     if job.coordinator:
         raise InputError("`query` runs on one host; leave out --coordinator")
+    if asking.reissue and not asking.output:
+        raise InputError("--reissue needs --output, the file for the batch")
     pool = [s for path in paths for s in formats.read_sentences(path, reading, labels="withheld")]
     # Flags such as --text_column describe the pool. What comes back is shaped as the batch was.
-    returned = Reading(approved_only=reading.approved_only, keep_conflicts=reading.keep_conflicts)
-    labelled: list[Any] = []
-    for path in asking.labelled:
-        labelled += formats.read_sentences(path, reading) if path in paths else [path]
+    shared = "approved_only", "keep_conflicts", "keep_columns"
+    returned = Reading(**{name: getattr(reading, name) for name in shared})
+    labelled = [files.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
     held_out: dict[str, Any] = {
         name: formats.read_sentences(path, returned, labels="required")
         for name, path in {"dev": asking.dev, "test": asking.test}.items()
@@ -70,20 +80,11 @@ def query(
     flags = flagfiles.dump("active", [asking, settings, reading, writing])
     with jobs.hold(job, {"task": "query"}, flags, tasks.outputs("active")) as run:
         assert run.folder is not None
-        result = tagging.query(
-            pool,
-            labelled,
-            settings,
-            slots=slots.predict if slots else None,
-            output=asking.output,
-            types=asking.types,
-            ask=asking.output is not None,
-            reissue=asking.reissue,
-            reading=returned,
-            writing=writing,
-            run=run,
-            **held_out,
-        )
+        predict = slots.predict if slots else None
+        active = loop.Loop(pool, settings, slots=predict, reading=reading, run=run, **held_out)
+        active.store.types = sorted({*active.store.types, *asking.types})
+        request = loop.Request(asking.output, writing, asking.reissue) if asking.output else None
+        result = active.round(labelled, request)
         if slots and result.tagger is None:  # Until there are labels, the slots are the model.
             slots.save(run.folder)
     _tell(result.summary, asking.output)
@@ -93,9 +94,11 @@ def query(
 def _tell(summary: dict[str, Any], output: str | None) -> None:
     if summary["new"] or summary["corrected"]:
         note(f"took {summary['new']:,} new sentences and {summary['corrected']:,} corrections")
+    if summary["withdrawn"]:
+        note(f"withdrew the labels of {summary['withdrawn']:,} sentences")
     if summary["new_types"]:
         note(f"new types: {', '.join(summary['new_types'])}")
-    if unseen := summary["purchase"]:
+    if unseen := summary["new_labels"]:
         trend = [p["purchase_f1"] for p in summary["curve"] if p["purchase_f1"] is not None]
         note(
             f"F1 {unseen['f1']:.1f} on {unseen['sentences']:,} labelled sentences before training "
@@ -111,8 +114,7 @@ def _tell(summary: dict[str, Any], output: str | None) -> None:
 def main(argv: list[str]) -> None:
     if (task := parsing.peek(argv, "task")) not in (None, "active", "tagger"):
         raise InputError(f"--task={task} has no `query`; give --flagfile=active")
-    unused = "initial", "rounds", "suggestions", "coordinator", "hosts", "host"
-    cli.call(query, argv, "query", unused)
+    cli.call(query, argv, "query", _UNUSED)
 
 
 if __name__ == "__main__":

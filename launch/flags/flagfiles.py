@@ -29,6 +29,10 @@ _FLAG = regex.compile(
 )
 
 
+class Inherited(str):
+    """A flag from a flagfile, which may serve several commands, and not one that was typed."""
+
+
 def expand(argv: Iterable[str], within: Sequence[Path] = ()) -> Iterator[str]:
     """Replaces each `--flagfile` by its flags, which later flags override.
 
@@ -39,7 +43,7 @@ def expand(argv: Iterable[str], within: Sequence[Path] = ()) -> Iterator[str]:
     for argument in arguments:
         flag, equals, name = argument.partition("=")
         if flag not in ("--flagfile", "-flagfile"):
-            yield argument
+            yield Inherited(argument) if within else argument
             continue
         path = _find(name if equals else next(arguments, ""), within)
         if path in within:

@@ -1,4 +1,4 @@
-"""`--task=active`: SeqMix's loop, with a labelled pool standing in for the annotator."""
+"""`--task=active`: the loop of `query`, with a labelled pool standing in for the annotator."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ evaluate = tagger.evaluate
 def train(
     job: jobs.Job, files: tagger.Files, reading: Reading, settings: ActiveSettings
 ) -> dict[str, Any]:
-    """Hides the labels of --train, and buys those that a policy chooses."""
+    """Simulates `query`: hides the labels of --train, and reveals those that it asks for."""
     pool, held_out = files.read(reading)
     with jobs.open_run("active", job, files, reading, settings) as run:
         result = tagging.simulate(pool, settings, **held_out, run=run)

@@ -5,7 +5,7 @@ from typing import Any
 
 from mixseq import tagging
 from mixseq.tagging.settings import MixupSettings, TaggerSettings
-from slotmix import corpora, formats, span_scores
+from slotmix import corpora, formats, privacy, span_scores
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
@@ -31,7 +31,7 @@ class Files(Settings):
 class Encoding(Settings):
     encoder: str | None = setting(None, "Where the model's encoder is, if it has moved.")
     cache_gb: float = setting(
-        0.0, "Disk for the input's frozen states, to tag it again.", at_least=0
+        0.0, "Keeps the input's states on disk, up to this size, to tag it again.", at_least=0
     )
 
 
@@ -83,7 +83,7 @@ def augment(
     files: Augmenting, reading: Reading, writing: Writing, settings: MixupSettings
 ) -> dict[str, Any]:
     """Writes labelled sentences and new ones made from them, for another trainer."""
-    real = _labelled(files.input, reading)
+    real = privacy.without_unused(_labelled(files.input, reading), reading.keep_columns)
     pool = formats.read_sentences(files.pool, reading, labels="withheld") if files.pool else []
     new = tagging.augment(real, settings, pool)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -58,31 +59,49 @@ class Mixed(NamedTuple):
 class Window(NamedTuple):
     """A stretch of a sentence that begins at word `origin` of the corpus. All are scalars."""
 
-    origin: jax.Array
-    start: jax.Array
-    length: jax.Array
+    origin: chex.Numeric
+    start: chex.Numeric
+    length: chex.Numeric
 
 
-def blend(first: Array, second: Array, weight: Array) -> Array:
-    """weight * first + (1 - weight) * second, for `[..., width]` and `[...]`."""
-    return second + weight[..., None] * (first - second)
+def blend(first: Array, second: Array, weight: chex.Numeric) -> Array:
+    """weight * first + (1 - weight) * second, for `[..., width]`, and `[...]` or a scalar."""
+    chex.assert_equal_shape([first, second])
+    if np.ndim(weight):
+        chex.assert_shape(weight, first.shape[:-1])
+        weight = weight[..., None]  # type: ignore[index]
+    return second + weight * (first - second)  # type: ignore[return-value]
 
 
-def mix_windows(host: Window, donor: Window, positions: jax.Array) -> tuple[jax.Array, jax.Array]:
+def mix_states(states: chex.Array, sources: chex.Array, weight: chex.Numeric) -> jax.Array:
+    """Gathers the rows `[..., 2]` of `[words, width]`, and blends each pair to `[..., width]`."""
+    chex.assert_rank(states, 2)
+    chex.assert_shape(sources, (..., 2))
+    first, second = jnp.unstack(jnp.asarray(states)[sources].astype(jnp.float32), axis=-2)
+    return blend(first, second, weight)
+
+
+def mix_windows(
+    host: Window, donor: Window, positions: chex.Numeric
+) -> tuple[jax.Array, jax.Array]:
     """The two words at each of `positions` when the donor's window is laid over the host's."""
-    offsets = positions - host.start
-    first = host.origin + positions
+    chex.assert_rank([*host, *donor], 0)
+    offsets = jnp.asarray(positions) - host.start
+    first = host.origin + jnp.asarray(positions)
     inside = (offsets >= 0) & (offsets < host.length)
     return first, jnp.where(inside, donor.origin + donor.start + offsets, first)
 
 
-def swap_windows(host: Window, donor: Window, positions: jax.Array) -> tuple[jax.Array, jax.Array]:
+def swap_windows(
+    host: Window, donor: Window, positions: chex.Numeric
+) -> tuple[jax.Array, jax.Array]:
     """The word at each of `positions`, twice, when the donor's window replaces the host's."""
-    offsets = positions - host.start
+    chex.assert_rank([*host, *donor], 0)
+    offsets, own = jnp.asarray(positions) - host.start, host.origin + jnp.asarray(positions)
     words = jnp.select(
         [offsets < 0, offsets < donor.length],
-        [host.origin + positions, donor.origin + donor.start + offsets],
-        host.origin + positions + host.length - donor.length,
+        [own, donor.origin + donor.start + offsets],
+        own + host.length - donor.length,
     )
     return words, words
 

@@ -125,17 +125,15 @@ class TaggerSettings(MixupSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ActiveSettings(TaggerSettings):
-    """Which labels are bought, and how many."""
+    """Which sentences are labelled, and how many."""
 
     policy: str | Callable = setting(
         "least_confidence", "Chooses the sentences to label.", choices=POLICIES
     )
-    initial: int = setting(200, "The first purchase, which is random.", at_least=1)
-    size: int = setting(100, "Each later purchase.", at_least=1)
-    rounds: int = setting(5, "Purchases after the first.", at_least=0)
-    unit: str = setting(
-        "sentences", "What --initial and --size count.", choices=("sentences", "words")
-    )
+    initial: int = setting(200, "The size of the first batch.", at_least=1)
+    size: int = setting(100, "The size of a batch.", at_least=1)
+    rounds: int = setting(5, "Batches after the first.", at_least=0)
+    unit: str = setting("sentences", "What a batch's size counts.", choices=("sentences", "words"))
     max_scored: int = setting(
         5000,
         "Of a larger pool, the policy sees a random sample of this many, or of --size sentences.",

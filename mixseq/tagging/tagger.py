@@ -10,10 +10,10 @@ import numpy as np
 import tqdm
 from flax import traverse_util
 
-from mixseq.tagging import network as network_lib
-from mixseq.tagging import tags as tags_lib
+from mixseq.tagging.model import network as network_lib
+from mixseq.tagging.model import tags as tags_lib
+from mixseq.tagging.model.states import Reader, States
 from mixseq.tagging.settings import TaggerSettings
-from mixseq.tagging.states import Reader, States
 from slotmix import formats, hosts, spans, storage
 from slotmix.errors import InputError
 from slotmix.pretrained import layers
@@ -117,8 +117,11 @@ class Tagger:
 
     @classmethod
     def unpack(cls, arrays: storage.Arrays, about: dict[str, Any], **changes: Any) -> Self:
-        """The inverse of `pack`. `changes` are to settings, such as where the `encoder` now is."""
-        settings = TaggerSettings(**{**about["settings"], **changes})
+        """The inverse of `pack`. `changes` are to settings, such as where the `encoder` now is.
+
+        Unless they name a `cache_gb`, nothing of what the tagger reads is written to disk.
+        """
+        settings = TaggerSettings(**{**about["settings"], "cache_gb": 0, **changes})
         tagger = cls(settings, tuple(about["labels"]), traverse_util.unflatten_dict(arrays, "/"))
         if tagger.reader.encoder.checkpoint.fingerprint != about["fingerprint"]:
             raise InputError(

@@ -1,0 +1,219 @@
+"""The active loop. A round takes the labels that came back, learns, and asks for more."""
+
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixseq.tagging import result, time_limit
+from mixseq.tagging.active import coverage, migration, selection
+from mixseq.tagging.active.files import Files, LabelFile
+from mixseq.tagging.active.learner import Learner
+from mixseq.tagging.active.self_training import Predict
+from mixseq.tagging.active.store import Source, Store, key
+from mixseq.tagging.model import tags as tags_lib
+from mixseq.tagging.settings import ActiveSettings
+from mixseq.tagging.tagger import Tagger
+from slotmix import formats, privacy, spans, storage
+from slotmix.errors import InputError, note
+from slotmix.formats import Reading, Writing
+from slotmix.formats.records import SKIPPED
+from slotmix.run import Run
+from slotmix.sentence import Sentence, Utterance, as_sentences
+
+Labelled = Iterable[Sentence | storage.PathLike | LabelFile]
+
+_SAMPLE = 20_000  # Of the pool, for the work that needs no encoder.
+
+
+class Request(NamedTuple):
+    """The batch that a round is to ask for.
+
+    Attributes:
+      path: a file for it. The same file gets the same batch until some of that comes back.
+      reissue: puts first the sentences of earlier batches that have not come back.
+    """
+
+    path: storage.PathLike | None = None
+    writing: Writing = Writing()
+    reissue: bool = False
+
+
+def query(
+    pool: Iterable[Utterance],
+    labelled: Labelled = (),
+    settings: ActiveSettings = ActiveSettings(),
+    *,
+    slots: Predict | None = None,
+    output: storage.PathLike | None = None,
+    run: Run | None = None,
+) -> result.Result:
+    """Trains on every label so far, and chooses `settings.size` more sentences to label.
+
+    Args:
+      pool: the text to choose from. Any labels that it has are not read.
+      labelled: sentences that you approve, and paths of files. With `run`, only the new are needed.
+      slots: such as the `predict` of an induction, to start from.
+      output: a file for the batch.
+      run: its folder keeps the labels, the model and what was asked, from round to round.
+    """
+    return Loop(pool, settings, slots=slots, run=run).round(labelled, Request(output))
+
+
+class Loop:
+    """What stays the same from round to round. `reading` says which columns and conflicts to keep.
+
+    Attributes:
+      pool: the first copy of each text, without labels, by `key` and in the order of the keys.
+      sample: its first part, which is random, yet changes little as the pool grows.
+    """
+
+    def __init__(
+        self,
+        pool: Iterable[Utterance],
+        settings: ActiveSettings,
+        *,
+        slots: Predict | None = None,
+        dev: Sequence[Sentence] = (),
+        test: Sequence[Sentence] = (),
+        reading: Reading = Reading(),
+        run: Run | None = None,
+    ) -> None:
+        given = privacy.without_unused(filter(len, as_sentences(pool)), reading.keep_columns)
+        if not given:
+            raise InputError("the pool has no words")
+        first = {key(sentence): sentence for sentence in reversed(given)}
+        self.pool = {name: first[name].with_spans(None) for name in sorted(first)}
+        self.sample = list(itertools.islice(self.pool.values(), _SAMPLE))
+        self.settings, self.run = settings.for_text(self.sample), run or Run()
+        self._slots, self._reading = _remembering(slots) if slots else None, reading
+        migration.migrate(self.run, given, self.settings, reading.keep_columns)
+        self.store = Store(self.run)
+        self._files = Files(self.run.folder, self.store)
+        held_out = result.held_out(dev, test)
+        self._learner = Learner(self.settings, self.sample, self._slots, held_out, self.run)
+
+    def round(self, labelled: Labelled, request: Request | None) -> result.Result:
+        """With no `request`, it only learns."""
+        path = request.path if request else None
+        if path:
+            self._files.check_output(path)
+        known = tags_lib.labels_of(self.store.labelled())
+        taken: dict[str, Any] = self.take(labelled)
+        taken["new_types"] = sorted({*tags_lib.labels_of(self.store.labelled())} - {*known})
+        self.learn()
+        batch, config = list[Sentence](), None
+        if request:
+            name = self._files.name(path) if path else ""
+            batch = self._suggested(self.choose(name, self.settings.size, request.reissue))
+            if not self.run.cut_short:
+                self.store.hand_out(name, batch)
+                if path:
+                    config = self._files.write_batch(path, batch, self._types(), request.writing)
+                self.store.save()
+        outcome = self.result(**taken, asked=len(batch), config=config)
+        outcome.batch = batch
+        self.run.keep(outcome)
+        return outcome
+
+    def take(self, labelled: Labelled) -> dict[str, int]:
+        """From files and sentences to the store, which is saved before any training starts."""
+        given: list[Any] = [labelled] if isinstance(labelled, str | os.PathLike) else list(labelled)
+        given = [LabelFile(one) if isinstance(one, str | os.PathLike) else one for one in given]
+        files = [one for one in given if isinstance(one, LabelFile)]
+        sentences = as_sentences(one for one in given if not isinstance(one, LabelFile))
+        tags_lib.require_labels([s for s in sentences if s.spans is not None], "labelled")
+        keep = *self._reading.keep_columns, SKIPPED
+        sources = [
+            source._replace(records=privacy.without_unused(source.records, keep))
+            for source in [*self._files.read(files), Source("", sentences, True)]
+        ]
+        counts = self.store.take(sources, self.pool, self._reading.keep_conflicts)
+        self._files.write_labelled()
+        self.store.save()
+        return counts
+
+    def learn(self) -> None:
+        """From the store to the tagger."""
+        with time_limit.stoppable(self.run):
+            self._learner.update(self.store.labelled())
+
+    def choose(self, batch: str, size: int, reissue: bool = False) -> list[Sentence]:
+        """What is to be asked again, and then new sentences. None, if time runs out."""
+        unit = self.settings.unit
+        again = self.store.waiting() if reissue else self.store.unanswered(batch)
+        again = privacy.without_unused(again, self._reading.keep_columns)
+        chosen = selection.within_budget(again, range(len(again)), size, unit)
+        left = size - result.size_of(chosen)[unit]
+        # A budget in words is seldom spent to the last, and the same command must add nothing.
+        if left > 0 and not (chosen and unit == "words") and not self.run.cut_short:
+            with time_limit.stoppable(self.run):
+                chosen += self._choose_new(left)
+        return [] if self.run.cut_short else [sentence.with_spans(None) for sentence in chosen]
+
+    def result(self, **own: Any) -> result.Result:
+        store, progress, labelled = self.store, self._learner.progress, self.store.labelled()
+        figures = {
+            **progress.last_round,
+            "round": len(progress.curve),
+            **own,
+            "waiting": len(store.waiting()),
+            "skipped": len(store.skipped - set(map(key, labelled))),
+            "conflicts": sum(answer.disputed for answer in store.answers.values()),
+            "left": len(self.pool.keys() - store.used()),
+            "pool_sentences": len(self.pool),
+            "curve": progress.curve,
+        }
+        summary = result.summarise("active", labelled, figures, self.settings, self.run)
+        return result.Result(self._learner.tagger, summary, dict(self.run.history), labelled)
+
+    def _choose_new(self, size: int) -> list[Sentence]:
+        settings, tagger, used = self.settings, self._tagger(), self.store.used()
+        unasked = (sentence for name, sentence in self.pool.items() if name not in used)
+        count = max(settings.max_scored if tagger else _SAMPLE, size)
+        if not (candidates := list(itertools.islice(unasked, count))):
+            note("the pool has run out")
+            return []
+        rng = np.random.default_rng([settings.seed, len(self.store.asked)])
+        if tagger:
+            labelled = self.store.labelled()
+            order = selection.by_policy(candidates, tagger, labelled, settings, rng, self.run)
+        elif settings.policy == "random":
+            order = rng.permutation(len(candidates))
+        elif self._slots:
+            order = selection.by_slots(self._suggested(candidates), settings, rng, self.run)
+        else:
+            order = coverage.covering(candidates, rng)
+        return selection.within_budget(candidates, order, size, settings.unit)
+
+    def _tagger(self) -> Tagger | None:
+        """One that has seen no span can neither choose nor suggest."""
+        tagger = self._learner.tagger
+        return tagger if tagger and tagger.labels else None
+
+    def _suggested(self, records: list[Sentence]) -> list[Sentence]:
+        """The records, in their own offsets, with the spans that are found in their sentences."""
+        predict = tagger.predict if (tagger := self._tagger()) else self._slots or list
+        tags = (tag for part in predict(formats.split_long(records)) for tag in part.tags)
+        return [r.with_spans(spans.from_tags([*itertools.islice(tags, len(r))])) for r in records]
+
+    def _types(self) -> list[str]:
+        """Label Studio must offer each type that is in a label, or in an unreviewed suggestion."""
+        in_use = [*self.store.labelled(), *self.store.waiting()]
+        in_use += self._suggested(self.sample) if self._slots and not self._tagger() else []
+        return sorted({*self.store.types, *tags_lib.labels_of(in_use)})
+
+
+def _remembering(slots: Predict) -> Predict:
+    """Tags each text once, however many steps of a round want it."""
+    found: dict[tuple[str, ...], Sentence] = {}
+
+    def predict(sentences: list[Sentence]) -> list[Sentence]:
+        keys = [tuple(sentence.words) for sentence in sentences]
+        new = {words: s.with_spans(None) for words, s in zip(keys, sentences) if words not in found}
+        found.update(zip(new, slots(list(new.values())) if new else (), strict=True))
+        return [s.with_spans(found[words].spans or ()) for words, s in zip(keys, sentences)]
+
+    return predict

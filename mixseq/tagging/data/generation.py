@@ -1,0 +1,151 @@
+"""SeqMix's generator: pair, mix, put into words, and screen."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixseq.tagging import mixing
+from mixseq.tagging.data.discriminator import Discriminator
+from mixseq.tagging.data.vocabulary import Vocabulary
+from mixseq.tagging.mixing import Mixed
+from mixseq.tagging.model import tags as tags_lib
+from mixseq.tagging.settings import MixupSettings
+from slotmix import pretrained
+from slotmix.runtime import batching
+from slotmix.sentence import Sentence, Utterance, as_sentences
+
+_MAX_DRAWS = 8  # For each sentence wanted, so that a strict discriminator cannot stall a run.
+_MIN_DRAW = 16
+
+
+class Generated(NamedTuple):
+    """Mixed sentences, and the same as text under their heavier parents' tags."""
+
+    mixed: Mixed
+    sentences: list[Sentence]
+    perplexities: list[float]  # Empty without a discriminator.
+    limit: float | None = None
+    turned_down: int = 0
+
+
+class Generator:
+    """Makes new sentences from labelled ones. `unlabelled` text widens the choice of words.
+
+    Attributes:
+      labels: the types of span, in order.
+      tags: of the real words, end to end.
+      lengths: of the real sentences.
+      count: how many mixed sentences the settings ask for.
+    """
+
+    def __init__(
+        self, real: Sequence[Sentence], settings: MixupSettings, unlabelled: Sequence[Sentence] = ()
+    ) -> None:
+        self.real, self._settings, self._unlabelled = real, settings, unlabelled
+        self.labels = tags_lib.labels_of(real)
+        self.tags = tags_lib.encode(real, self.labels)
+        self.lengths = np.array([len(sentence) for sentence in real], np.int64)
+        self.count = 0 if settings.mixup == "none" else round(settings.mix_rate * len(real))
+        self.words = [word for sentence in real for word in sentence.words]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Mixed:
+        """Mixes that are neither put into words nor screened."""
+        return self._mixer.draw(rng, count) if count else Mixed.unmixed(self.lengths[:0])
+
+    def generate(self, rng: np.random.Generator) -> Generated:
+        """Up to `count` sentences that are new as text, and that the discriminator passes."""
+        name, judge = self._settings.discriminator, None
+        if name and self.count:
+            judge = Discriminator(name, self.real, self._settings, rng)
+        seen = {tuple(sentence.words) for sentence in self.real}
+        parts, drawn, turned_down = [self.draw(rng, 0)], 0, 0
+        kept: list[Sentence] = []
+        perplexities: list[float] = []
+        while len(kept) < self.count and drawn < _MAX_DRAWS * self.count:
+            size = max(self.count - len(kept), _MIN_DRAW)
+            mixed, fresh, drawn = self.draw(rng, size), {}, drawn + size
+            for index, sentence in enumerate(self._in_words(mixed)):
+                if (words := tuple(sentence.words)) not in seen:
+                    seen.add(words)
+                    fresh[index] = sentence
+            passed = np.array(list(fresh), np.int64)
+            if judge:
+                scores = judge.perplexities(list(fresh.values()))
+                passed, turned_down = (
+                    passed[scores <= judge.limit],
+                    turned_down + sum(scores > judge.limit),
+                )
+                perplexities += scores[scores <= judge.limit].tolist()
+            parts.append(mixed.take(passed[: self.count - len(kept)]))
+            kept += [fresh[index] for index in passed[: self.count - len(kept)]]
+        limit = judge.limit if judge else None
+        return Generated(
+            Mixed.join(parts), kept, perplexities[: len(kept)], limit, int(turned_down)
+        )
+
+    def heavier_tags(self, mixed: Mixed) -> np.ndarray:
+        """`[words]`: the name of the tag of more weight."""
+        return np.array(tags_lib.names(self.labels), object)[self.tags[mixed.heavier]]
+
+    def soft_tags(self, mixed: Mixed) -> list[list[dict[str, float]]]:
+        """For each word of each sentence, the weight of each of its one or two tags."""
+        names = tags_lib.names(self.labels)
+        sides = self.tags[mixed.first], self.tags[mixed.second], mixed.weight.tolist()
+        weights = [
+            {names[a]: 1.0} if a == b else {names[a]: round(w, 4), names[b]: round(1 - w, 4)}
+            for a, b, w in zip(*sides)
+        ]
+        return [list(part) for part in batching.split(np.array(weights, object), mixed.lengths)]
+
+    def _in_words(self, mixed: Mixed) -> list[Sentence]:
+        words = np.array([self.words[index] for index in mixed.first], object)
+        if len(blends := np.flatnonzero(mixed.first != mixed.second)):
+            others = [self.words[index] for index in mixed.second[blends]]
+            words[blends] = self._vocabulary.nearest(
+                list(words[blends]), others, mixed.weight[blends]
+            )
+        tags = self.heavier_tags(mixed)
+        columns = (batching.split(column, mixed.lengths) for column in (words, tags))
+        return [
+            Sentence.from_tokens(list(tokens), list(spelled)) for tokens, spelled in zip(*columns)
+        ]
+
+    @functools.cached_property
+    def _mixer(self) -> mixing.Mixer:
+        return mixing.Mixer(self.tags, self.lengths, self._settings)
+
+    @functools.cached_property
+    def _vocabulary(self) -> Vocabulary:
+        text = (sentence.words for sentence in (*self.real, *self._unlabelled))
+        return Vocabulary(text, pretrained.load_encoder(self._settings.encoder).embed_words)
+
+
+def augment(
+    sentences: Sequence[Sentence],
+    settings: MixupSettings = MixupSettings(),
+    unlabelled: Iterable[Utterance] = (),
+) -> list[Sentence]:
+    """New labelled sentences for another trainer: about `mix_rate` for each one given.
+
+    The `meta` of each has its `parents`, as indices into `sentences`, and the first one's `intent`;
+    `soft_tags` if tags were blended, while its spans are those of the heavier parent; and its
+    `perplexity` if there is a discriminator.
+    """
+    tags_lib.require_labels(sentences, "labelled")
+    generator = Generator(sentences, settings.for_text(sentences), as_sentences(unlabelled))
+    generated = generator.generate(np.random.default_rng(settings.seed))
+    described = []
+    for index, soft_tags in enumerate(generator.soft_tags(generated.mixed)):
+        parents = generated.mixed.parents[index].tolist()
+        meta: dict[str, Any] = {"parents": parents}
+        if "intent" in sentences[parents[0]].meta:
+            meta["intent"] = sentences[parents[0]].meta["intent"]
+        if any(len(weights) > 1 for weights in soft_tags):
+            meta["soft_tags"] = soft_tags
+        if generated.perplexities:
+            meta["perplexity"] = round(generated.perplexities[index], 1)
+        described.append(dataclasses.replace(generated.sentences[index], meta=meta))
+    return described

@@ -1,0 +1,67 @@
+"""The trained part of a tagger."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+
+from mixseq.tagging.model.states import Layers
+from slotmix.pretrained import bert
+from slotmix.pretrained.layers import Config, Linear, dropout
+
+Variables = dict[str, Any]
+
+ROW_LENGTH = 128
+_ENCODER_DROPOUT = 0.1
+
+
+def with_neighbours(values: jax.Array, segments: jax.Array) -> jax.Array:
+    """Each place beside those before and after it in its sentence: `[rows, length, 3 width]`."""
+    length = segments.shape[1]
+    values = jnp.pad(values, [(0, 0), (1, 1), (0, 0)])
+    around = jnp.pad(segments, [(0, 0), (1, 1)], constant_values=-1)
+    views = (slice(start, start + length) for start in range(3))
+    return jnp.concatenate(
+        [values[:, v] * (around[:, v] == segments)[..., None] for v in views], -1
+    )
+
+
+class Network(nn.Module):
+    """Frozen states `[rows, length, frozen layers * width]` to logits and the head's last layer.
+
+    The encoder's trained layers, if any, go on from the top frozen one. The head standardises the
+    frozen layers that it reads, by the `scaling` collection; then has a hidden layer for each place
+    alone, and a residual one that sees its neighbours.
+    """
+
+    encoder: Config
+    layers: Layers
+    width: int
+    outputs: int
+    dropout: float
+
+    @nn.compact
+    def __call__(
+        self, frozen: jax.Array, segments: jax.Array, training: bool = False
+    ) -> tuple[jax.Array, jax.Array]:
+        frozen, count = frozen.astype(jnp.float32), len(self.layers.frozen)
+        mean = self.variable("scaling", "mean", jnp.zeros, frozen.shape[-1]).value
+        scale = self.variable("scaling", "scale", jnp.ones, frozen.shape[-1]).value
+        inputs = (frozen - mean) * scale
+        if self.layers.trained:
+            states = dict(zip(self.layers.frozen, jnp.split(inputs, count, -1)))
+            top = frozen[..., -self.encoder.width :]
+            for number in self.layers.trained:
+                layer = bert.Layer(
+                    self.encoder, _ENCODER_DROPOUT * training, name=f"layer_{number}"
+                )
+                states[number] = top = layer(top, segments)
+            inputs = jnp.concatenate([states[number] for number in self.layers.read], -1)
+
+        if training:
+            inputs = dropout(self.make_rng("dropout"), inputs, self.dropout)
+        small = nn.initializers.normal(0.3 / inputs.shape[-1] ** 0.5)
+        hidden = nn.gelu(Linear(self.width, small, name="word")(inputs))
+        hidden += nn.gelu(nn.Dense(self.width, name="context")(with_neighbours(hidden, segments)))
+        return nn.Dense(self.outputs, name="tags")(hidden), hidden

@@ -1,0 +1,114 @@
+"""What a tagging job returns: the tagger, its scores, and a page that shows them."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from mixseq.tagging.model import tags as tags_lib
+from mixseq.tagging.reports import page
+from mixseq.tagging.settings import TaggerSettings
+from mixseq.tagging.tagger import Tagger
+from slotmix import formats, span_scores, storage
+from slotmix.errors import InputError
+from slotmix.reports import report
+from slotmix.run import Row, Run
+from slotmix.runtime import overwriting
+from slotmix.sentence import Sentence, Utterance
+
+
+@dataclasses.dataclass(eq=False)
+class Result(report.Reported):
+    """The outcome of `train`, `query`, `learn` or `simulate`.
+
+    Attributes:
+      tagger: None until active learning has some labels.
+      summary: the contents of result.json.
+      history: the training metrics of each stage.
+      labelled: every label that active learning has gathered, in order.
+      batch: the sentences that `query` asks for next, with suggested spans.
+    """
+
+    tagger: Tagger | None
+    summary: dict[str, Any] = dataclasses.field(repr=False)
+    history: Mapping[str, Sequence[Row]] = dataclasses.field(repr=False)
+    labelled: Sequence[Sentence] = dataclasses.field(default=(), repr=False)
+    batch: Sequence[Sentence] = dataclasses.field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if tagger := self.tagger:  # Training is over, and what it tags from now on is not cached.
+            self.tagger = dataclasses.replace(tagger, settings=tagger.settings.replace(cache_gb=0))
+
+    @property
+    def bought(self) -> Sequence[Sentence]:
+        """Another name for `labelled`."""
+        return self.labelled
+
+    def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
+        if self.tagger is None:
+            raise InputError("there is no tagger yet; label a batch, and give it to `query`")
+        return self.tagger.predict(utterances)
+
+    def save(self, folder: storage.PathLike) -> None:
+        """Writes the model, which holds none of the text; the labels; and the report."""
+        if self.tagger:
+            summary = {**self.summary, "mixed_examples": []}
+            self.tagger.save(folder, summary=summary, history=self.history)
+        # Where there is a store of labels, that writes the file, and a person may have edited it.
+        if self.labelled and not _file(folder, "checkpoints/labels.safetensors").exists():
+            with overwriting.protecting(path := Path(folder, "labelled.conll")):
+                formats.write_sentences(path, self.labelled)
+        self.write_report(folder, self.summary)
+
+    @classmethod
+    def load(cls, folder: storage.PathLike, **changes: Any) -> Self:
+        arrays, about = storage.load_model(folder, "tagger")
+        summary, labelled = about["summary"], []
+        if (path := _file(folder, "result.json")).exists():
+            summary["mixed_examples"] = json.loads(path.read_bytes()).get("mixed_examples", [])
+        if summary["task"] == "active" and (path := _file(folder, "labelled.conll")).exists():
+            labelled = formats.read_sentences(path)
+        return cls(Tagger.unpack(arrays, about, **changes), summary, about["history"], labelled)
+
+    def html(self) -> str:
+        return page.render(self.summary, self.history, self.labelled, self.batch)
+
+
+Round = Result
+
+
+def summarise(
+    task: str, labelled: Sequence[Sentence], own: Row, settings: TaggerSettings, run: Run
+) -> dict[str, Any]:
+    opening = {"task": task, "finished": not run.cut_short, **size_of(labelled)}
+    labels = list(tags_lib.labels_of(labelled))
+    return {**opening, **own, "labels": labels, "settings": settings.as_dict()}
+
+
+def size_of(sentences: Sequence[Sentence]) -> dict[str, int]:
+    return {"sentences": len(sentences), "words": sum(map(len, sentences))}
+
+
+def held_out(dev: Sequence[Sentence], test: Sequence[Sentence]) -> dict[str, Sequence[Sentence]]:
+    """The splits that were given, by name, checked before any long work."""
+    splits = {name: split for name, split in {"dev": dev, "test": test}.items() if split}
+    for name, split in splits.items():
+        tags_lib.require_labels(split, name)
+    return splits
+
+
+def score(
+    tagger: Tagger, splits: Mapping[str, Sequence[Sentence]], progress: bool
+) -> dict[str, Any]:
+    """The scores of each split, and as `f1` that of test, or else of dev."""
+    scores = {
+        name: span_scores.score(split, tagger.predict(split, progress))
+        for name, split in splits.items()
+    }
+    scored_on = next(reversed(scores), None)
+    return {"f1": scores[scored_on]["f1"] if scored_on else None, "scored_on": scored_on, **scores}
+
+
+def _file(folder: storage.PathLike, name: str) -> Path:
+    return Path(folder, name).expanduser()

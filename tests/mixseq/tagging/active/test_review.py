@@ -1,0 +1,124 @@
+"""Only a person makes a label, and nothing of theirs is lost or passed on."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mixseq import tagging
+from slotmix import formats, storage
+from slotmix.errors import InputError
+from slotmix.run import Run
+from slotmix.sentence import Sentence
+
+INPUTS = Path(__file__).parent / "inputs"
+
+
+def labels():
+    kept = formats.read_sentences("run/labelled.jsonl", keep_blank=True)
+    return [[(s.value(span), span.label) for span in s.spans] for s in kept]
+
+
+def edit(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(old, new, 1))
+
+
+@pytest.fixture
+def six(query):
+    """The command, once the six sentences of half_done_batch.conll are handed out."""
+    flags = {"pool": INPUTS / "half_done_batch.as_issued.conll", "text_column": ""}
+    query(**flags, output="batch.conll")
+    return lambda **more: query(**flags, **more)
+
+
+def test_a_half_done_batch_gives_one_label_from_any_folder(six, caplog):
+    printed = six(labelled=INPUTS / "half_done_batch.conll")
+    assert (printed["sentences"], printed["waiting"]) == (1, 5)
+    assert labels() == [[("Oslo", "city"), ("Berlin", "city")]]
+    assert "left out 5 of 6 records" in caplog.text
+    assert six(labelled=INPUTS / "half_done_batch.conll", approved_only=True)["sentences"] == 6
+
+
+@pytest.mark.parametrize("name", ["done.conll", "done.txt", "done.jsonl", "done.csv"])
+def test_an_unread_copy_gives_no_label_in_any_format(query, gold, name):
+    formats.write_sentences("start.conll", [*gold.values()][:20])
+    query(labelled="start.conll", output="batch.conll")
+    formats.write_sentences(name, batch := formats.read_sentences("batch.conll"))
+    Path(name).write_bytes(Path(name).read_bytes().replace(b"\n", b"\r\n"))
+    assert any(sentence.spans for sentence in batch) and query(labelled=name)["new"] == 0
+
+
+def test_the_only_label_can_be_withdrawn_and_its_tagger_goes_with_it(six):
+    done = INPUTS / "half_done_batch.conll"
+    six(labelled=done)
+    Path("run/labelled.conll").write_text("")
+    assert [six(labelled=done)[name] for name in ("withdrawn", "sentences")] == [1, 0]
+    assert labels() == [] and not Path("run/model.safetensors").exists()
+    assert six(labelled=shutil.copy(done, "copy.conll"))["sentences"] == 0
+    assert six(output="again.conll", reissue=True)["asked"] == 6
+    assert six(labelled=shutil.copy(done, "again_done.conll"))["sentences"] == 1
+
+
+@pytest.mark.parametrize("name", ["labelled.conll", "labelled.jsonl"])
+def test_a_sentence_deleted_from_the_workdirs_labels_is_unlearned(query, gold, name):
+    wrong = Sentence.from_tokens(["wrong"], ["B-mistake"])
+    formats.write_sentences("start.conll", [wrong, *(right := [*gold.values()][:4])])
+    query(labelled="start.conll")
+    formats.write_sentences(f"run/{name}", formats.read_sentences(f"run/{name}")[1:])
+    assert query(labelled="start.conll")["withdrawn"] == 1
+    assert query(labelled="start.conll")["sentences"] == 4
+    result = tagging.Result.load("run")
+    assert result.labelled == right and "mistake" not in result.tagger.labels
+
+
+def test_a_label_deleted_from_its_own_file_is_kept_and_the_way_to_withdraw_it_told(
+    query, gold, caplog
+):
+    for count in (4, 3):
+        formats.write_sentences("start.conll", [*gold.values()][:count])
+        assert query(labelled="start.conll")["sentences"] == 4
+    assert "1 labels that it gave are gone from it" in caplog.text
+
+
+def test_what_else_a_person_typed_in_the_workdirs_labels_is_kept(six):
+    six(labelled=INPUTS / "half_done_batch.conll")
+    edit("run/labelled.conll", "fly\tO", "# note = ask Ada\nfly\tB-verb")
+    typed = Path("run/labelled.conll").read_text()
+    assert six()["corrected"] == 1
+    assert typed in [path.read_text() for path in Path("run").glob("labelled*.conll")]
+
+
+def test_an_edited_batch_or_config_is_not_written_over(query):
+    query(output="a.json", types="city")
+    edit("a.config.xml", "city", "town")
+    query(output="a.json", types="date")
+    assert "town" in Path("a.config.xml").read_text()
+    edit("a.json", "ask", "tell")
+    with pytest.raises(InputError, match="a.json: has been edited"):
+        query(output="a.json")
+    assert "tell" in Path("a.json").read_text()
+
+
+def holding(secret, *inputs):
+    files = (path for path in Path().rglob("*") if path.is_file() and path.name not in inputs)
+    return {path.name for path in files if secret in path.read_bytes()}
+
+
+@pytest.mark.parametrize("batch", ["a.json", "a.jsonl", "a.csv"])
+def test_unused_columns_reach_no_file_unless_they_are_named(query, batch):
+    flags = {"pool": INPUTS / "private.csv", "text_column": "", "size": 4}
+    query(**flags, output=batch)
+    record = {"text": "to Rome", "label": [[3, 7, "city"]], "agent": "hidden agent"}
+    formats.write_lines("export.jsonl", [json.dumps(record)])
+    query(**flags, labelled="export.jsonl", output=f"b{batch}")
+    assert holding(b"hidden", "export.jsonl") == holding(b"55555555555") == set()
+    query(**flags, keep_columns="customer_email", output=f"c{batch}")
+    assert f"c{batch}" in holding(b"hidden") and not holding(b"55555555555")
+    assert "hidden" not in str(storage.read_arrays("run/model.safetensors")[1])
+
+
+def test_unused_fields_of_sentences_given_in_python_are_not_kept(pool, settings, tmp_path):
+    private = [Sentence(s.text, s.offsets, s.spans, {"id": 1, "card": "x"}) for s in pool]
+    result = tagging.query(private, private[:5], settings, run=Run(tmp_path))
+    assert all(sentence.meta == {"id": 1} for sentence in [*result.labelled, *result.batch])

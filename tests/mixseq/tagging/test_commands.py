@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from slotmix import formats
+from slotmix_launch import tasks
+from slotmix_launch.flags import flagfiles, parsing
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, pool, held_out):
+    folder = tmp_path_factory.mktemp("files")
+    formats.write_sentences(folder / "train.conll", pool)
+    formats.write_sentences(folder / "test.conll", held_out)
+    return {"train": folder / "train.conll", "test": folder / "test.conll"}
+
+
+def test_the_active_demo_then_predict_and_evaluate(command, encoder, gpt2, tmp_path):
+    workdir, tagged, gold = (
+        tmp_path / "run",
+        tmp_path / "tagged.conll",
+        "sample:bookings_test.conll",
+    )
+    models = {"encoder": encoder, "perplexity_model": gpt2}
+    printed = command.succeeds("train", flagfile="active_demo", **models, steps=30, workdir=workdir)
+    result = json.loads((workdir / "result.json").read_text())
+    assert [point["sentences"] for point in result["curve"]] == [20, 35, 50, 65, 80]
+    labelled = formats.read_sentences(workdir / "labelled.conll")
+    assert len(labelled) == 80
+    assert set(labelled) < set(formats.read_sentences("sample:bookings_train.conll"))
+    page = (workdir / "report.html").read_text()
+    assert "F1 by words labelled" in page and "· perplexity" in page
+
+    command.succeeds("predict", model=workdir, input=gold, output=tagged)
+    scores = command.succeeds("evaluate", task="active", gold=gold, predicted=tagged, against=gold)
+    assert scores["f1"] == printed["f1"] == result["curve"][-1]["f1"]
+    assert scores["f1_difference"] == pytest.approx(scores["f1"] - 100, abs=0.02)
+
+
+def test_two_devices_give_the_loss_of_one(command, encoder, files, tmp_path, monkeypatch):
+    losses = []
+    for count in (1, 2):
+        monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+        monkeypatch.setenv("JAX_NUM_CPU_DEVICES", str(count))
+        workdir = tmp_path / str(count)
+        flags = {"encoder": encoder, "steps": 20, "workdir": workdir, **files}
+        command.succeeds("train", flagfile="tagger", **flags)
+        losses.append(json.loads((workdir / "metrics.jsonl").read_text())["loss"])
+    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+
+
+def test_augment_writes_the_input_and_then_new_sentences(command, files, pool, tmp_path):
+    output = tmp_path / "more.jsonl"
+    printed = command.succeeds("augment", task="tagger", input=files["train"], output=output)
+    written = formats.read_sentences(output)
+    assert printed["generated"] == len(written) - len(pool) > 0
+    assert [s.spans for s in written[: len(pool)]] == [s.spans for s in pool]
+    mentions = {(s.value(span), span.label) for s in pool for span in s.spans}
+    assert {(s.value(span), span.label) for s in written for span in s.spans} == mentions
+
+
+def test_an_unknown_tag_is_reported_with_its_file_and_line(command, tmp_path):
+    (tmp_path / "bad.conll").write_text("to\tO\nOslo\tB-city\n\nto\tO\nRome\tX-city\n")
+    flags = {"train": tmp_path / "bad.conll", "workdir": tmp_path / "run"}
+    assert "bad.conll:5" in command.fails("train", task="tagger", **flags)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["tagger", "tagger_demo", "active", "active_fast", "active_multilingual", "paper_seqmix"],
+)
+def test_each_flagfile_parses(name):
+    argv = list(flagfiles.expand([f"--flagfile={name}", "--train=a", "--workdir=b"]))
+    handler = tasks.handlers("train")[parsing.peek(argv, "task")]
+    groups = [kind for name, kind in handler.__annotations__.items() if name != "return"]
+    assert parsing.parse(argv, groups, "train")[-1].mixup != "none"
