@@ -50,15 +50,17 @@ def _intents(intents: dict[str, list[Example]]) -> Iterator[str]:
 
 def _synonyms(slots: Sequence[CuratedSlot]) -> Iterator[str]:
     """Rasa has one caseless table for all entities, so a spelling can have only one meaning."""
-    grouped = [value for slot in slots for value in slot.values if value.synonyms]
+    values = [value for slot in slots for value in slot.values]
     meanings = collections.defaultdict(set)
-    for text, _, synonyms in grouped:
+    for text, _, synonyms in values:
         for spelling in (text, *synonyms):
-            meanings[spelling.lower()].add(text)
+            meanings[spelling.lower()].add(text.lower())
     groups: dict[str, list[str]] = collections.defaultdict(list)
-    for text, _, synonyms in grouped:
-        groups[text] += [other for other in synonyms if len(meanings[other.lower()]) == 1]
-    if disputed := [spelling for spelling, texts in meanings.items() if len(texts) > 1]:
+    disputed: list[str] = []
+    for text, _, synonyms in values:
+        for other in synonyms:
+            (groups[text] if len(meanings[other.lower()]) == 1 else disputed).append(other)
+    if disputed:
         note(
             f"Rasa's synonyms hold for all slots, so they leave out {', '.join(disputed):.200}, "
             "on which your slots differ"

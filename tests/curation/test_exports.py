@@ -173,10 +173,11 @@ def test_what_rasa_would_misread_is_left_out_and_counted(induction_of, tmp_path)
 
 
 def test_a_spelling_with_two_meanings_is_no_rasa_synonym(trips, tmp_path, caplog):
-    synonyms = {"to": {"New York": ["NY", "NYC"]}, "from": {"New York State": ["ny"]}}
+    synonyms = {"to": {"New York": ["NY", "Gotham"]}, "from": {"New York State": ["ny"]}}
+    synonyms["price"] = {"dear": ["North"]}  # Rasa would make the area `north` into `dear` too.
     curate(trips, {"synonyms": synonyms}).save(out := tmp_path / "out")
-    assert blocks(rasa_files(out)[0], "synonym") == {"New York": ["NYC"]}
-    assert "leave out ny," in caplog.text
+    assert blocks(rasa_files(out)[0], "synonym") == {"New York": ["Gotham"]}
+    assert "leave out ny, NY, North," in caplog.text
 
 
 def test_only_an_earlier_curation_is_written_over(trips, tmp_path):
