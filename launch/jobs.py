@@ -96,6 +96,8 @@ def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
         flags[f"--{field.name}"] = value
         if not field.about.may_change:
             identity[field.name] = value
+        if field.name == "encoder" and value and Path(value).is_dir():  # It may be replaced.
+            identity["encoder's files"] = paths.digest([value])
     hosts.require_same(flags, "give every host the same flags and files")
     with hold(job, identity, flagfiles.dump(task, groups), tasks.outputs(task)) as run:
         yield run

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from mixseq.tagging import TaggerSettings
 from slotmix import run as run_lib
 from slotmix.errors import InputError
 from slotmix.run import Run
@@ -99,6 +100,16 @@ def test_the_tags_beside_a_seq_in_are_part_of_the_run(train):
     Path("seq.out").write_text("O B-pet O O O O\n" * 2)
     with pytest.raises(InputError, match="holds another run, with --train="):
         train(train="seq.in")
+
+
+def test_an_encoder_in_a_folder_is_known_by_its_files(tmp_path):
+    (weights := tmp_path / "weights").write_text("first")
+    job = "tagger", jobs.Job(workdir=tmp_path / "run"), TaggerSettings(encoder=str(tmp_path))
+    with jobs.open_run(*job) as run:
+        run.save("tagger", {})
+    weights.write_text("second")
+    with pytest.raises(InputError, match="another run, with --encoder"), jobs.open_run(*job):
+        pass
 
 
 def test_a_second_process_is_refused(command, tmp_path):
