@@ -55,7 +55,7 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings)
         result = slot_induction.induce(
             sentences, settings, seeds=seeds, vectors=files.vectors, run=run
         )
-        run.keep(result)
+        run.keep(result, keep_columns=reading.keep_columns)
     top = [slot.name for slot in result.slots[:8]]
     return {"top_slots": top, **jobs.summary(job, result.summary)}
 

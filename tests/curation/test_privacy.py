@@ -56,6 +56,14 @@ def test_an_unused_column_is_written_only_where_it_is_named(name, call):
         call("curate", model="out/slots", keep_columns="card_on_fil")
 
 
+def test_a_column_that_is_named_in_training_is_carried_on(call):
+    call("train", task="slots", train="private.csv", workdir="out", keep_columns="card_on_file")
+    Path("private.csv").unlink()
+    call("curate", model="out")
+    assert {"tagged.jsonl", "curated/tagged.jsonl"} < searching.holders("out", ["55555555555"])
+    assert not searching.holders("out", ["hidden"])
+
+
 def test_word_vectors_have_no_contact_for_a_word(call):
     formats.write_lines("mail.txt", ["write to <zelda@mailhost.org>, or call 415-555-0132 now"] * 9)
     assert call("train", task="glove", train="mail.txt", workdir="out", epochs=1)["words"] == 5

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pytest
 
 from slotmix import formats
 
@@ -48,6 +49,27 @@ def examples(page: Path):
             for command in re.findall(r"^slotmix (.*)", body.replace("\\\n", " "), re.MULTILINE):
                 words = shlex.split(command, comments=True)
                 yield Example("command", words, where, runs and not _ELSEWHERE.search(str(words)))
+
+
+def follow(steps, slotmix):
+    """Does as the examples say, in the working directory."""
+    scope = {}
+    for kind, body, where, runs in steps:
+        if kind == "file":
+            Path(where).write_text(body, "utf-8")
+        elif kind == "python":
+            code = compile(body, where, "exec")
+            if runs:
+                exec(code, scope)
+        elif runs:
+            try:
+                assert slotmix(*body).out, where
+            except SystemExit as stop:
+                pytest.fail(f"{where}: slotmix {' '.join(body)}\n{stop}", pytrace=False)
+        else:
+            known = re.findall(r"^  --(\w+)", slotmix(body[0], "--help").out, re.MULTILINE)
+            known += ["flagfile", "task", "help", *(f"no{name}" for name in known)]
+            assert set(re.findall(r" --(\w+)", " ".join(body))) <= set(known), where
 
 
 def write_stand_ins(folder: Path):

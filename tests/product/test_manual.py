@@ -26,23 +26,7 @@ def test_the_examples_of_a_page_work(page, sandbox, sizes, stand_ins, slotmix):
     if page.stem == "tutorial":  # It names the slots that the demo really finds.
         del sizes[SlotSettings]
     shutil.copytree(stand_ins, sandbox, dirs_exist_ok=True)
-    scope = {}
-    for kind, body, where, runs in manual.examples(page):
-        if kind == "file":
-            Path(where).write_text(body, "utf-8")
-        elif kind == "python":
-            code = compile(body, where, "exec")
-            if runs:
-                exec(code, scope)
-        elif runs:
-            try:
-                assert slotmix(*body).out, where
-            except SystemExit as stop:
-                pytest.fail(f"{where}: slotmix {' '.join(body)}\n{stop}", pytrace=False)
-        else:
-            known = re.findall(r"^  --(\w+)", slotmix(body[0], "--help").out, re.MULTILINE)
-            known += ["flagfile", "task", "help", *(f"no{name}" for name in known)]
-            assert set(re.findall(r" --(\w+)", " ".join(body))) <= set(known), where
+    manual.follow(manual.examples(page), slotmix)
 
 
 def test_examples_are_found_and_those_that_reach_elsewhere_are_not_run(tmp_path):
