@@ -20,9 +20,10 @@ from slotmix import corpora, formats
 from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
 from slotmix.runtime import remote
-from slotmix.settings import Settings, setting
+from slotmix.settings import setting
 from slotmix_launch import cli, jobs, tasks
 from slotmix_launch.flags import flagfiles, parsing
+from slotmix_launch.tasks import tagger
 
 # Of the groups that `query` shares with other commands, and so of their flagfiles.
 _UNUSED = (
@@ -32,7 +33,7 @@ _UNUSED = (
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Querying(Settings):
+class Querying(tagger.HeldOut):
     pool: tuple[str, ...] = setting(
         (), "The text to choose from. Commas separate several files.", reads=True
     )
@@ -48,8 +49,6 @@ class Querying(Settings):
     types: tuple[str, ...] = setting((), "Types for Label Studio to offer, besides those in use.")
     reissue: bool = setting(False, "Hand out again the sentences that have not come back.")
     train: tuple[str, ...] = setting((), "The pool, if there is no --pool.", reads=True)
-    dev: str | None = setting(None, "Labelled sentences that are only scored.", reads=True)
-    test: str | None = setting(None, "More of them, which give the round's F1.", reads=True)
 
 
 def query(
@@ -69,11 +68,7 @@ def query(
     shared = "approved_only", "keep_conflicts", "keep_columns"
     returned = Reading(**{name: getattr(reading, name) for name in shared})
     labelled = [files.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
-    held_out: dict[str, Any] = {
-        name: formats.read_sentences(path, returned, labels="required")
-        for name, path in {"dev": asking.dev, "test": asking.test}.items()
-        if path
-    }
+    held_out = asking.held_out(returned)
     slots = slot_induction.CuratedModel.load(corpora.locate(asking.slots)) if asking.slots else None
 
     # Any setting or file may change from one round to the next, so none is part of the identity.
@@ -92,10 +87,8 @@ def query(
 
 
 def _tell(summary: dict[str, Any], output: str | None) -> None:
-    if summary["new"] or summary["corrected"]:
-        note(f"took {summary['new']:,} new sentences and {summary['corrected']:,} corrections")
-    if summary["withdrawn"]:
-        note(f"withdrew the labels of {summary['withdrawn']:,} sentences")
+    if taken := [f"{summary[n]:,} {n}" for n in ("new", "corrected", "withdrawn") if summary[n]]:
+        note(f"labelled sentences: {', '.join(taken)}")
     if summary["new_types"]:
         note(f"new types: {', '.join(summary['new_types'])}")
     if unseen := summary["new_labels"]:
@@ -114,7 +107,7 @@ def _tell(summary: dict[str, Any], output: str | None) -> None:
 def main(argv: list[str]) -> None:
     if (task := parsing.peek(argv, "task")) not in (None, "active", "tagger"):
         raise InputError(f"--task={task} has no `query`; give --flagfile=active")
-    cli.call(query, argv, "query", _UNUSED)
+    cli.call(query, argv, "query", (*_UNUSED, "train") if parsing.peek(argv, "pool") else _UNUSED)
 
 
 if __name__ == "__main__":

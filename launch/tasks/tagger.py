@@ -13,18 +13,23 @@ from slotmix_launch import jobs
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Files(Settings):
+class HeldOut(Settings):
+    dev: str | None = setting(None, "Labelled sentences that are only scored.", reads=True)
+    test: str | None = setting(None, "More of them, which give the reported F1.", reads=True)
+
+    def held_out(self, reading: Reading) -> dict[str, Any]:
+        splits = {"dev": self.dev, "test": self.test}
+        return {name: _labelled(reading, path) for name, path in splits.items() if path}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Files(HeldOut):
     train: tuple[str, ...] = setting(
         REQUIRED, "Labelled sentences. Commas separate several files.", reads=True
     )
-    dev: str | None = setting(None, "Labelled sentences that are only scored.", reads=True)
-    test: str | None = setting(None, "More of them, which give the run's F1.", reads=True)
 
     def read(self, reading: Reading) -> tuple[list[Sentence], dict[str, Any]]:
-        """The training sentences, and the held-out splits by name."""
-        train = [sentence for path in self.train for sentence in _labelled(path, reading)]
-        splits = {"dev": self.dev, "test": self.test}
-        return train, {name: _labelled(path, reading) for name, path in splits.items() if path}
+        return _labelled(reading, *self.train), self.held_out(reading)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -83,12 +88,12 @@ def augment(
     files: Augmenting, reading: Reading, writing: Writing, settings: MixupSettings
 ) -> dict[str, Any]:
     """Writes labelled sentences and new ones made from them, for another trainer."""
-    real = privacy.without_unused(_labelled(files.input, reading), reading.keep_columns)
+    real = privacy.without_unused(_labelled(reading, files.input), reading.keep_columns)
     pool = formats.read_sentences(files.pool, reading, labels="withheld") if files.pool else []
     new = tagging.augment(real, settings, pool)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)
     return {**dataclasses.asdict(written), "generated": len(new), "output": files.output}
 
 
-def _labelled(path: str, reading: Reading) -> list[Sentence]:
-    return formats.read_sentences(path, reading, labels="required")
+def _labelled(reading: Reading, *paths: str) -> list[Sentence]:
+    return [s for path in paths for s in formats.read_sentences(path, reading, labels="required")]

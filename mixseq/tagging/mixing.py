@@ -148,11 +148,8 @@ class Mixer:
         """
         one, other = self._partners.draw(rng, count)
         weights = rng.beta(self._alpha, self._alpha, len(one.sentence))
-        both = Mixed.join(
-            [mix(one, other, weights, self._lengths), mix(other, one, 1 - weights, self._lengths)]
-        )
-        wholly = [self._lengths[side.sentence] == side.length for side in (one, other)]
-        distinct = np.stack(
-            [np.ones(len(weights), bool), ~(wholly[0] & wholly[1]) | one.replaces], 1
-        )
+        sides = (one, other, weights), (other, one, 1 - weights)
+        both = Mixed.join([mix(*side, self._lengths) for side in sides])
+        whole = [self._lengths[side.sentence] == side.length for side in (one, other)]
+        distinct = np.stack([np.ones(len(weights), bool), ~np.all(whole, 0) | one.replaces], 1)
         return both.take(np.arange(2 * len(weights)).reshape(2, -1).T[distinct][:count])

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from mixseq.tagging import report
 from mixseq.tagging.model import tags as tags_lib
-from mixseq.tagging.reports import page
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger
 from slotmix import formats, span_scores, storage
 from slotmix.errors import InputError
-from slotmix.reports import report
+from slotmix.reports.report import Reported
 from slotmix.run import Row, Run
 from slotmix.runtime import overwriting
 from slotmix.sentence import Sentence, Utterance
 
 
 @dataclasses.dataclass(eq=False)
-class Result(report.Reported):
+class Result(Reported):
     """The outcome of `train`, `query`, `learn` or `simulate`.
 
     Attributes:
@@ -40,10 +40,7 @@ class Result(report.Reported):
         if tagger := self.tagger:  # Training is over, and what it tags from now on is not cached.
             self.tagger = dataclasses.replace(tagger, settings=tagger.settings.replace(cache_gb=0))
 
-    @property
-    def bought(self) -> Sequence[Sentence]:
-        """Another name for `labelled`."""
-        return self.labelled
+    bought = property(lambda self: self.labelled, doc="Another name for `labelled`.")
 
     def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
         if self.tagger is None:
@@ -72,7 +69,7 @@ class Result(report.Reported):
         return cls(Tagger.unpack(arrays, about, **changes), summary, about["history"], labelled)
 
     def html(self) -> str:
-        return page.render(self.summary, self.history, self.labelled, self.batch)
+        return report.render(self.summary, self.history, self.labelled, self.batch)
 
 
 Round = Result

@@ -60,9 +60,7 @@ class Tagger:
             for beliefs in self.weigh(sentences, progress)
             for tags in batching.split(beliefs.tags, beliefs.lengths)
         )
-        return [
-            sentence.with_spans(spans) for sentence, spans in zip(sentences, found, strict=True)
-        ]
+        return [sentence.with_spans(own) for sentence, own in zip(sentences, found, strict=True)]
 
     def weigh(self, sentences: Sequence[Sentence], progress: bool = False) -> Iterator[Beliefs]:
         """The beliefs about the sentences, some thousands of words at a time on each host.
@@ -104,10 +102,8 @@ class Tagger:
 
     def pack(self) -> tuple[storage.Arrays, dict[str, Any]]:
         """As named arrays and JSON values."""
-        fields = {field.name for field in TaggerSettings.fields()}
-        settings = {
-            name: value for name, value in self.settings.as_dict().items() if name in fields
-        }
+        values = self.settings.as_dict()
+        settings = {field.name: values[field.name] for field in TaggerSettings.fields()}
         # A user's own mixup cannot be stored, and only training needs it.
         settings["mixup"] = "none" if callable(self.settings.mixup) else self.settings.mixup
         settings |= {"encoder": self.reader.encoder.name, "layers": self.reader.layers.read}

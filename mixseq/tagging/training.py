@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mixseq.tagging import learning, result, time_limit
+from mixseq.tagging import learning, report, result, time_limit
 from mixseq.tagging.data.batches import Examples
 from mixseq.tagging.data.generation import Generator
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.model.network import Network
 from mixseq.tagging.model.states import SENTENCES_AT_ONCE, Reader, States
-from mixseq.tagging.reports import mixes
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger, build_network
 from slotmix import formats
@@ -49,7 +48,7 @@ def train(
         raise InputError("no training sentence has a span, so there is nothing to learn")
     tagger, about = fit(labelled, settings, run=run)
     if not run.cut_short:
-        about |= mixes.perplexities(about, labelled, tagger.settings)
+        about |= report.perplexities(about, labelled, tagger.settings)
     scores = result.score(tagger, {} if run.cut_short else held_out, run.progress)
     summary = result.summarise("tagger", labelled, {**scores, **about}, tagger.settings, run)
     return result.Result(tagger, summary, dict(run.history))
@@ -94,10 +93,8 @@ def fit(
         log_every=20,
     )
     variables = trees.to_host({"params": state.params, "scaling": plan.scaling})
-    mixup = mixes.describe(generator, examples.generated, settings.seed)
-    return Fitted(
-        Tagger(settings, generator.labels, variables), {"steps": int(state.step), **mixup}
-    )
+    about = {"steps": int(state.step), **report.mixes(generator, examples.generated, settings.seed)}
+    return Fitted(Tagger(settings, generator.labels, variables), about)
 
 
 def _plan(states: States, real: int, settings: TaggerSettings) -> learning.Plan:

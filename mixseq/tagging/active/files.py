@@ -37,18 +37,14 @@ class Files:
 
     def read(self, given: Sequence[LabelFile]) -> list[Source]:
         """The records of each file, and of the workdir's own if someone has edited them."""
-        sources = [
-            Source(
-                self.name(path),
-                formats.read_sentences(path, reading, keep_blank=True),
-                reviewed=reading.approved_only
-                or formats.format_of(path, reading) == "label_studio",
-            )
-            for path, reading in given
-            if self.name(path) not in map(self.name, self._own)
-        ]
+        sources = []
+        for path, reading in given:
+            if (name := self.name(path)) not in map(self.name, self._own):
+                records = formats.read_sentences(path, reading, keep_blank=True)
+                marked = formats.format_of(path, reading) == "label_studio"
+                sources.append(Source(name, records, marked or reading.approved_only, str(path)))
         for name, records in json.loads(hosts.once(self._edits)).items():
-            sources.append(Source(name, from_json(records), reviewed=True))
+            sources.append(Source(name, from_json(records), reviewed=True, path=name))
         return sources
 
     def write_labelled(self) -> None:
@@ -60,7 +56,7 @@ class Files:
                 if self._is_edited(path) and (edit := _digest(path)) != _digest(draft):
                     if edit != self._read.get(path):  # Since it was read, so it must be read again.
                         continue
-                    self._copy(path, path.with_stem(f"labelled.edited-{edit[:6]}"))
+                    _copy(path, path.with_stem(f"labelled.edited-{edit[:6]}"))
                 self._place(draft, path)
                 # From now on, a return to earlier contents is an edit like any other.
                 others = {d: name for d, name in self._store.written.items() if name != path.name}
@@ -117,12 +113,12 @@ class Files:
         """The store learns of a file first, so that no kill leaves one that it does not know."""
         self._store.written[_digest(draft)] = self.name(target)
         self._store.save()
-        self._copy(draft, target)
+        _copy(draft, target)
 
-    @staticmethod
-    def _copy(source: Path, target: storage.PathLike) -> None:
-        with storage.replacing(target) as scratch:
-            scratch.write_bytes(source.read_bytes())
+
+def _copy(source: Path, target: storage.PathLike) -> None:
+    with storage.replacing(target) as scratch:
+        scratch.write_bytes(source.read_bytes())
 
 
 def _digest(path: storage.PathLike) -> str:

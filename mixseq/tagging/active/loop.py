@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixseq.tagging import result, time_limit
-from mixseq.tagging.active import coverage, migration, selection
+from mixseq.tagging.active import migration, selection
 from mixseq.tagging.active.files import Files, LabelFile
 from mixseq.tagging.active.learner import Learner
 from mixseq.tagging.active.self_training import Predict
@@ -29,16 +29,11 @@ _SAMPLE = 20_000  # Of the pool, for the work that needs no encoder.
 
 
 class Request(NamedTuple):
-    """The batch that a round is to ask for.
+    """The batch that a round is to ask for."""
 
-    Attributes:
-      path: a file for it. The same file gets the same batch until some of that comes back.
-      reissue: puts first the sentences of earlier batches that have not come back.
-    """
-
-    path: storage.PathLike | None = None
+    path: storage.PathLike | None = None  # It gets the same batch until some of that comes back.
     writing: Writing = Writing()
-    reissue: bool = False
+    reissue: bool = False  # Puts first the sentences of earlier batches that have not come back.
 
 
 def query(
@@ -128,7 +123,7 @@ class Loop:
         keep = *self._reading.keep_columns, SKIPPED
         sources = [
             source._replace(records=privacy.without_unused(source.records, keep))
-            for source in [*self._files.read(files), Source("", sentences, True)]
+            for source in [*self._files.read(files), Source("", sentences, reviewed=True)]
         ]
         counts = self.store.take(sources, self.pool, self._reading.keep_conflicts)
         self._files.write_labelled()
@@ -185,7 +180,7 @@ class Loop:
         elif self._slots:
             order = selection.by_slots(self._suggested(candidates), settings, rng, self.run)
         else:
-            order = coverage.covering(candidates, rng)
+            order = selection.covering(candidates, rng)
         return selection.within_budget(candidates, order, size, settings.unit)
 
     def _tagger(self) -> Tagger | None:

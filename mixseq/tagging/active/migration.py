@@ -22,14 +22,14 @@ def migrate(
     run: Run, pool: Sequence[Sentence], settings: ActiveSettings, keep: Collection[str]
 ) -> None:
     """The old checkpoint goes last, so a migration that is killed begins again."""
-    for stage in ("query", "active"):
+    converters = {
+        "query": lambda old: _of_query(run, old, keep),
+        "active": lambda old: _of_learn(run, old, pool, settings),
+    }
+    for stage, convert in converters.items():
         if saved := run.restore(stage):
             arrays, old = saved
-            store, progress = (
-                _of_query(run, old, keep)
-                if stage == "query"
-                else _of_learn(run, old, pool, settings)
-            )
+            store, progress = convert(old)
             last_round = UNSCORED | old["last_round"]
             last_round["new_labels"] = last_round.pop("purchase", None)
             same = {"tagger": old["tagger"], "metrics": old["rounds"]}

@@ -83,12 +83,8 @@ def _pseudo_labels(
     scores += _VOTE * _votes(scores, words)
     scores[:, 1::2] -= _SPAN_COST
     names = tags_lib.names(teachers[0].labels)
-    return [
-        sentence.with_spans(spans.from_tags([names[tag] for tag in tags]))
-        for sentence, tags in zip(
-            sentences, batching.split(tags_lib.viterbi(scores, lengths), lengths)
-        )
-    ]
+    tags = batching.split(np.array(names, object)[tags_lib.viterbi(scores, lengths)], lengths)
+    return [s.with_spans(spans.from_tags(list(own))) for s, own in zip(sentences, tags)]
 
 
 def _votes(scores: np.ndarray, words: Sequence[str]) -> np.ndarray:
@@ -119,9 +115,8 @@ def _with_unmet_slots(
 
     def merged(ours: Sentence, theirs: Sentence) -> Sentence:
         added = [span for span in theirs.spans or () if span.label in unmet]
-        kept = [
-            a for a in ours.spans or () if all(a.end <= b.start or b.end <= a.start for b in added)
-        ]
+        covered = {word for span in added for word in range(*span[:2])}
+        kept = [span for span in ours.spans or () if covered.isdisjoint(range(*span[:2]))]
         return ours.with_spans(sorted(kept + added))
 
     return list(map(merged, taught, induced))

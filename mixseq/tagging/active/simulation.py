@@ -4,10 +4,10 @@ import dataclasses
 import json
 from collections.abc import Callable, Iterable, Sequence
 
+from mixseq.tagging import report
 from mixseq.tagging.active import store
 from mixseq.tagging.active.loop import Loop
 from mixseq.tagging.model import tags as tags_lib
-from mixseq.tagging.reports import mixes
 from mixseq.tagging.result import Result
 from mixseq.tagging.settings import ActiveSettings
 from slotmix import hosts
@@ -65,7 +65,7 @@ def learn(
             loop.learn()
     result = loop.result()
     if not loop.run.cut_short:
-        result.summary |= mixes.perplexities(result.summary, loop.sample, loop.settings)
+        result.summary |= report.perplexities(result.summary, loop.sample, loop.settings)
     return result
 
 

@@ -39,9 +39,10 @@ def labelling(sentence: Sentence) -> str:
 class Source(NamedTuple):
     """Records that came back together, usually as one file."""
 
-    name: str
+    name: str  # The same from round to round.
     records: Sequence[Sentence]
     reviewed: bool  # Whether a person vouches for them all, even for unchanged suggestions.
+    path: str = "labelled"  # For messages.
 
 
 @dataclasses.dataclass
@@ -89,9 +90,8 @@ class Answer:
         for number, version in enumerate(self.versions):
             if labelling(version) == labelling(sentence):
                 meta = {**version.meta, **sentence.meta}
-                self.versions[number] = dataclasses.replace(
-                    version, meta=meta, origin=sentence.origin
-                )
+                newer = dataclasses.replace(version, meta=meta, origin=sentence.origin)
+                self.versions[number] = newer
                 return number
         self.versions.append(sentence)
         return len(self.versions) - 1
@@ -171,7 +171,7 @@ class Store:
             answer.said[source] = answer.current if answer.labelled() else []
 
     def take(
-        self, sources: Iterable[Source], pool: Mapping[str, Sentence], keep_conflicts: bool = False
+        self, sources: Sequence[Source], pool: Mapping[str, Sentence], keep_conflicts: bool = False
     ) -> dict[str, int]:
         """Reads what came back, and counts the texts that are new, corrected and withdrawn."""
         copies = collections.defaultdict[str, dict[str, list[Sentence]]](dict)
@@ -186,8 +186,8 @@ class Store:
             outdated.update(answer.update(by_source, keep_conflicts))
             if answer.current != before and not answer.disputed:
                 counts["withdrawn" if not answer.current else "corrected" if before else "new"] += 1
-        for name, count in outdated.items():
-            note(f"{name}: passed over {count:,} labels that have since been changed or withdrawn")
+        for path, count in ((s.path, outdated[s.name]) for s in sources if s.name in outdated):
+            note(f"{path}: passed over {count:,} labels that have since been changed or withdrawn")
         for answer in self.answers.values():
             if answer.disputed:
                 first, second = (answer.versions[number] for number in answer.current[:2])
@@ -206,25 +206,29 @@ class Store:
         for record in records:
             text, is_label = spelling(record), record.spans is not None
             answer = self.answers.get(text, Answer())
-            if is_label and not source.reviewed and (own := labelling(record)) in self.suggested:
-                approved = answer.said.get(source.name, ())  # In an earlier round.
-                is_label = any(labelling(answer.versions[n]) == own for n in approved)
+            if not source.reviewed and (not is_label or labelling(record) in self.suggested):
+                # As it was handed out. If that was approved in an earlier round, it still is.
+                said = [answer.versions[n] for n in answer.said.get(source.name, ())]
+                if any(labelling(version) in self.suggested for version in said):
+                    found[text] = said
+                    continue
+                is_label = False
             if is_label or text in gave:
                 found.setdefault(text, []).extend([record] if is_label else [])
             if not is_label and record.meta.get(SKIPPED):
                 self.skipped.add(key(record))
             elif not is_label and not answer.current:
                 unread += 1
-        if unread and source.name:
+        if unread:
             reason = "unlabelled or as suggested; if you have checked them, give --approved_only"
             note(
-                f"{source.name}: left out {unread:,} of {len(records):,} records, which are "
+                f"{source.path}: left out {unread:,} of {len(records):,} records, which are "
                 + ("not labelled" if source.reviewed else reason)
             )
         gone = [text for text in gave if text not in found and gave[text].current]
         if source.name and gone and gave.keys() & found.keys():
             note(
-                f"{source.name}: {len(gone):,} labels that it gave are gone from it, and are kept; "
+                f"{source.path}: {len(gone):,} labels that it gave are gone from it, and are kept; "
                 "to withdraw them, delete them from the workdir's labelled.conll"
             )
         return found

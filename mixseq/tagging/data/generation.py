@@ -74,17 +74,13 @@ class Generator:
             passed = np.array(list(fresh), np.int64)
             if judge:
                 scores = judge.perplexities(list(fresh.values()))
-                passed, turned_down = (
-                    passed[scores <= judge.limit],
-                    turned_down + sum(scores > judge.limit),
-                )
-                perplexities += scores[scores <= judge.limit].tolist()
-            parts.append(mixed.take(passed[: self.count - len(kept)]))
-            kept += [fresh[index] for index in passed[: self.count - len(kept)]]
+                passed = passed[fluent := scores <= judge.limit]
+                turned_down += int(sum(~fluent))
+                perplexities += scores[fluent].tolist()
+            parts.append(mixed.take(passed := passed[: self.count - len(kept)]))
+            kept += [fresh[index] for index in passed]
         limit = judge.limit if judge else None
-        return Generated(
-            Mixed.join(parts), kept, perplexities[: len(kept)], limit, int(turned_down)
-        )
+        return Generated(Mixed.join(parts), kept, perplexities[: len(kept)], limit, turned_down)
 
     def heavier_tags(self, mixed: Mixed) -> np.ndarray:
         """`[words]`: the name of the tag of more weight."""
@@ -104,14 +100,12 @@ class Generator:
         words = np.array([self.words[index] for index in mixed.first], object)
         if len(blends := np.flatnonzero(mixed.first != mixed.second)):
             others = [self.words[index] for index in mixed.second[blends]]
-            words[blends] = self._vocabulary.nearest(
-                list(words[blends]), others, mixed.weight[blends]
-            )
-        tags = self.heavier_tags(mixed)
-        columns = (batching.split(column, mixed.lengths) for column in (words, tags))
-        return [
-            Sentence.from_tokens(list(tokens), list(spelled)) for tokens, spelled in zip(*columns)
-        ]
+            nearest = self._vocabulary.nearest(list(words[blends]), others, mixed.weight[blends])
+            words[blends] = nearest
+        columns = (
+            batching.split(each, mixed.lengths) for each in (words, self.heavier_tags(mixed))
+        )
+        return [Sentence.from_tokens(list(tokens), list(tags)) for tokens, tags in zip(*columns)]
 
     @functools.cached_property
     def _mixer(self) -> mixing.Mixer:

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from mixseq import tagging
-from mixseq.tagging.active import coverage
+from mixseq.tagging.active import selection
 from slotmix import formats, span_scores
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
@@ -14,7 +14,7 @@ from slotmix.spans import Span
 def test_a_first_batch_has_every_topic_however_rare():
     topics = [["play", "song"]] * 200 + [["book", "table"]] * 10 + [["rain", "today"]] * 10
     pool = [Sentence.from_tokens([*words, f"w{n}"]) for n, words in enumerate(topics)]
-    order = list(coverage.covering(pool, np.random.default_rng(0)))
+    order = list(selection.covering(pool, np.random.default_rng(0)))
     assert {topics[index][0] for index in order[:6]} == {"play", "book", "rain"}
     assert sorted(order) == list(range(len(pool)))
 
@@ -22,7 +22,7 @@ def test_a_first_batch_has_every_topic_however_rare():
 def test_a_first_batch_by_states_has_one_sentence_of_each_cluster_before_any_has_two():
     rng, kinds = np.random.default_rng(0), np.repeat(range(4), [100, 8, 8, 8])
     states = rng.normal(size=(4, 64))[kinds] + 0.05 * rng.normal(size=(len(kinds), 64))
-    order = list(coverage.representing([Sentence.from_text("a")] * len(kinds), states, rng))
+    order = list(selection.representing([Sentence.from_text("a")] * len(kinds), states, rng))
     assert kinds[order[0]] == 0 and set(kinds[order[:4]]) == {0, 1, 2, 3}
     assert sorted(order) == list(range(len(kinds)))
 

@@ -59,6 +59,8 @@ def after(tmp_path):
         "a suggestion": ([{"1": "S"}, {"2": "S"}], ""),
         "a suggestion beside a label": ([{"1": "A", "2": "S"}, {"3": "S"}], "A"),
         "approved, and given again": ([{"1!": "S"}, {"1": "S", "2": "S"}], "S"),
+        "approved, and read as unchanged": ([{"1!": "S"}, {"1": "-"}], "S"),
+        "approved, then cleared in a tool": ([{"1!": "S"}, {"1!": "-"}], ""),
         "approved as a correction": ([{"1": "A"}, {"2!": "S"}, {"1": "A", "2": "S"}], "S"),
         "an edit undone": ([{"1": "A"}, {"1": "S"}], ""),
         "and made again": ([{"1": "A"}, {"1": "S"}, {"1": "A"}], "A"),
