@@ -5,6 +5,7 @@ slotmix convert --input=memory.tmx --output=train.en --output_target=train.de
 """
 
 import dataclasses
+from typing import Any
 
 from slotmix import formats
 from slotmix.formats import Reading, Writing
@@ -29,23 +30,23 @@ class Conversion(Settings):
     )
 
 
-def convert(job: Conversion, reading: Reading, writing: Writing) -> dict[str, int]:
+def convert(job: Conversion, reading: Reading, writing: Writing) -> dict[str, Any]:
     holds = job.holds or _holds(job, reading)
     if holds == "vectors":
-        return dataclasses.asdict(
-            formats.write_vectors(job.output, *formats.read_vectors(job.input))
-        )
+        words, vectors = formats.read_vectors(job.input, encoding=reading.encoding)
+        return dataclasses.asdict(formats.write_vectors(job.output, words, vectors))
     if holds == "pairs":
         pairs = formats.read_pairs(
             job.input, job.input_target, reading, documents_path=job.input_documents
         )
         written = formats.write_pairs(job.output, pairs, job.output_target, writing)
+        written.lost |= dict.fromkeys(pairs.unused, written.records)
         return {**dataclasses.asdict(written), "skipped": pairs.skipped}
     sentences = formats.read_sentences(job.input, reading)
     if job.split_documents:
         sentences = [part for text in sentences for part in formats.split_document(text)]
     written = formats.write_sentences(job.output, sentences, writing)
-    labelled = [sentence.spans for sentence in sentences if sentence.spans is not None]
+    labelled = [marks for marks in map(formats.marks_of, sentences) if marks is not None]
     counts = {"labelled": len(labelled), "spans": sum(map(len, labelled))}
     return {**dataclasses.asdict(written), **counts}
 

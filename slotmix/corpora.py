@@ -52,7 +52,7 @@ def locate(name: PathLike) -> Path:
     """The local file or folder meant by a path, a URL, `sample:NAME` or `corpus:NAME`."""
     if url := remote.url_of(name):
         folder, _, file = url.rpartition("/")  # A seq.in is read with the files beside it.
-        if not ("seq.in" in file and (path := remote.fetch(folder) / file).exists()):
+        if not ("seq.in" in file.lower() and (path := remote.fetch(folder) / file).exists()):
             path = remote.fetch(url)
         return path
     kind, colon, rest = str(name).partition(":")
@@ -66,12 +66,13 @@ def locate(name: PathLike) -> Path:
 
 def parts(path: Path) -> tuple[Path, Path, Path] | None:
     """For a seq.in or its folder: the files of the text, the tags and the intents, if any."""
-    if path.is_dir():
-        path = path / ("seq.in.gz" if (path / "seq.in.gz").exists() else "seq.in")
-    if not path.name.removesuffix(".gz").endswith("seq.in"):
+    folder, name = (path, "seq.in") if path.is_dir() else (path.parent, path.name.lower())
+    if not (name := name.removesuffix(".gz")).endswith("seq.in"):
         return None
-    tags, intents = (path.with_name(path.name.replace("seq.in", n)) for n in ("seq.out", "label"))
-    return path, tags, intents
+    there = {file.name.lower().removesuffix(".gz"): file for file in sorted(folder.iterdir())[::-1]}
+    names = [name.removesuffix("seq.in") + kind for kind in ("seq.in", "seq.out", "label")]
+    text, tags, intents = (there.get(name, folder / name) for name in names)
+    return text if path.is_dir() else path, tags, intents
 
 
 def _download(name: str) -> Path:

@@ -6,6 +6,7 @@ from typing import Any
 from mixseq import tagging
 from mixseq.tagging.settings import MixupSettings, TaggerSettings
 from slotmix import corpora, formats, privacy, span_scores
+from slotmix.formats import rasa
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
@@ -90,7 +91,7 @@ def augment(
     """Writes labelled sentences and new ones made from them, for another trainer."""
     real = privacy.without_unused(_labelled(reading, files.input), reading.keep_columns)
     pool = formats.read_sentences(files.pool, reading, labels="withheld") if files.pool else []
-    new = tagging.augment(real, settings, pool)
+    new = rasa.inherited(tagging.augment(real, settings, pool), real)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)
     return {**dataclasses.asdict(written), "generated": len(new), "output": files.output}
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from slotmix import formats
@@ -71,6 +71,7 @@ def read_system(path: str, gold_path: str, gold: Sequence[str], encoding: str | 
 
 def writer(path: str, writing: Writing, nbest: int) -> Writer:
     """How to write rows there. It is asked first, so that no work is spent on a bad output."""
+    files.check_writable(path)
     kind = writing.output_format or ("json" if files.suffix(path) == "json" else _format(path))
     if kind not in _WRITERS:
         raise InputError(f"{path}: cannot write translations as {kind}; use {', '.join(_WRITERS)}")
@@ -105,14 +106,9 @@ def _write_table(path: str, rows: Sequence[Row], kind: str) -> None:
         formats.write_pairs(path, pairs, writing=Writing(output_format=kind))
         return
     header = [*carried, "source", "target"]
-    body = ([json_values.as_text(row.get(name, "")) for name in header] for row in rows)
-    table: Iterable[list[str]] = itertools.chain([header], body)
+    body = ([row.get(name, "") for name in header] for row in rows)
     with files.create(path) as sink:
-        if kind == "csv":
-            sink.write([",".join(map(tables.quote, cells)) for cells in table])
-        else:
-            table = (sink.written.flatten_all(cells, files.BREAKS_AND_TABS) for cells in table)
-            sink.write(list(itertools.chain.from_iterable(tables.tsv_lines(table))))
+        sink.file.writelines(tables.sheet_lines(header, body, "," if kind == "csv" else "\t"))
 
 
 _WRITERS: dict[str, Writer] = {

@@ -1,6 +1,8 @@
+from .annotations import marks_of as marks_of
 from .dispatch import FORMATS as FORMATS
 from .dispatch import format_of as format_of
 from .dispatch import holds as holds
+from .dispatch import marks_review as marks_review
 from .dispatch import read_pairs as read_pairs
 from .dispatch import read_sentences as read_sentences
 from .dispatch import write_pairs as write_pairs

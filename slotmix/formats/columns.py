@@ -11,9 +11,22 @@ from slotmix.errors import InputError
 TEXT = (
     *("text", "utterance", "sentence", "utt", "query", "question", "message", "phrase"),
     *("example", "content", "body", "input", "tweet", "transcript", "prompt", "文本"),
+    "description",
 )
 INTENT = ("intent", "intentname", "category", "label")
-TAGS = ("tags", "nertags", "ner", "slottags", "slotlabels", "bio", "slots", "labels", "tag")
+TOKENS = ("tokens", "words", "tokenizedtext")
+TAGS = (
+    "nertags",
+    "tags",
+    "ner",
+    "slottags",
+    "slotlabels",
+    "bio",
+    "slots",
+    "labels",
+    "label",
+    "tag",
+)
 SOURCE = ("source", "src", "sourcetext", "sourcesentence", "srctext", "input", "original")
 TARGET = (
     *("target", "tgt", "trg", "targettext", "targetsentence", "tgttext", "output"),
@@ -59,15 +72,21 @@ def _named(names: tuple[str, ...], known: tuple[str, ...]) -> int | None:
     return next((keys.index(k) for one in known for k in (one, one + "s") if k in keys), None)
 
 
+def pick(names: Iterable[str], known: Iterable[str]) -> str | None:
+    """That name itself."""
+    names = tuple(names)
+    return None if (index := named(names, known)) is None else names[index]
+
+
 def text(names: Sequence[str]) -> int | None:
-    """Finds `Utterance`, or failing any such name the only one like `user_utterance`."""
+    """Finds `Utterance`, or failing that the only name like `user_utterance` or `event.text`."""
     if (found := named(names, TEXT)) is not None:
         return found
     ending = [
         index
-        for index, name in enumerate(names)
-        if re.fullmatch(r"[^\W_]+_(text|utterance|query|message)|user \w+", name.strip().lower())
-        and key(name).endswith(TEXT)
+        for index, name in enumerate(map(str.lower, names))
+        if re.fullmatch(r"[^\W_]+_(text|utterance|query|message)|user \w+|.*\.\w+", name.strip())
+        and key(re.split("[._ ]", name.strip())[-1]) in TEXT
     ]
     return ending[0] if len(ending) == 1 else None
 

@@ -3,7 +3,7 @@
 import collections
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
@@ -13,7 +13,7 @@ from slotmix.sentence import Sentence
 
 _FIELD = re.compile(r"# ?(\w[\w .-]{0,60}?) = ?(.*)", re.DOTALL)
 _COMMENT = re.compile(rf"# +[^\t ]|{_FIELD.pattern}")
-_RANGE = re.compile(r"[0-9]+[-.][0-9]+")
+_RANGE = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
 _CHUNKS = {"B-NP", "I-NP", "B-VP", "I-VP"}
 _RENAMED = {"sent_id": "id", "newdoc id": "document"}
 
@@ -23,7 +23,6 @@ class _Layout(NamedTuple):
     tabbed: bool
     indexed: bool
     header: int  # The number of the line that names the columns, or 0.
-    sentence: int | None  # The column that names each row's sentence.
     token: int
     tag: int | None
     evident: bool  # The tag column really holds tags, and is not just the last one.
@@ -31,7 +30,7 @@ class _Layout(NamedTuple):
 
 
 def recognises(head: Sequence[str]) -> bool:
-    """Whether the first lines of a file are plainly tagged columns."""
+    """Whether the first lines of a file are tagged columns beyond doubt."""
     if head[0].startswith("-DOCSTART-"):
         return True
     layout = _layout(head, Reading(), "")
@@ -40,13 +39,13 @@ def recognises(head: Sequence[str]) -> bool:
     tag, rows = layout.tag, _sample(head)[bool(layout.header) :]
     rows = [row for row in rows if not (layout.indexed and row[0] == "#")]
     found = [row[tag] for row in rows if len(row) == layout.width and tags.is_tag(row[tag])]
-    # `vitamin B-12` and `blood type O` are prose.
-    if not (
-        ("O" in found and len(rows) > 1) or (layout.tabbed and found and found[0][0].isupper())
-    ):
-        return False
+    # Without tabs or an empty line between sentences, `plan B-day` and `big O` are prose.
+    if layout.tabbed:
+        likely = any(cell[0].isupper() for cell in found)
+    else:
+        likely = "O" in found and len(rows) > 1 and not all(map(str.strip, head))
     # A table of utterances and their tags has a few rows with a single tag.
-    return len(found) >= 0.8 * len(rows) and sum(" " in cell for cell in found) < len(found) / 2
+    return likely and len(found) >= 0.8 * len(rows) and " " not in "".join(found)
 
 
 def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
@@ -56,6 +55,12 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sen
     )
     tag_at = None if unlabelled else layout.tag
     sample = _sample(source.head)[bool(layout.header) :]
+    after_ids = layout.token > layout.indexed and not reading.text_column and layout.tag != 0
+    if after_ids and all(map(str.strip, source.head)):
+        raise InputError(
+            f"{source.name}: no empty line parts its sentences; add them, or save it as a table "
+            "with the columns sentence, word and tag"
+        )
     known = [] if tag_at is None else [row[tag_at] for row in sample if row[tag_at:]]
     spellings = tags.Spellings(known, reading)
     # A spreadsheet saves the token `,` as `","`.
@@ -64,21 +69,22 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sen
     )
     for numbers, rows, fields in _sentences(source, layout, tag_at is not None):
         origin = f"{source.name}:{numbers[0]}"
+        if layout.indexed:
+            numbers, rows = _as_written(numbers, rows, layout)
         tokens = [row[layout.token].strip(" ") or " " for row in rows]
         tokens = list(map(tables.unquote, tokens)) if quoted else tokens
-        spelled = None
-        if tag_at is not None:
-            spelled = []
-            try:
-                for row in rows:
-                    spelled.append(spellings[row[tag_at]])
-            except InputError as error:
-                hint = "; --tag_column chooses the column" if layout.width > 2 else ""
-                raise InputError(f"{source.name}:{numbers[len(spelled)]}: {error}{hint}") from None
         text = fields.pop("text", None)
         if text is not None and offsets.align(text, tokens) is None:
-            text = None
-        yield records.build(text, tokens, spelled, fields, origin)
+            text, fields["original_text"] = None, text
+        spelled: list[str] = []
+        try:
+            for row in rows if tag_at is not None else ():
+                spelled.append(spellings[row[tag_at or 0]])
+            yield records.build(text, tokens, spelled or None, fields, origin)
+        except InputError as error:
+            hint = "; --tag_column chooses the column" if layout.width > 2 else ""
+            problem = f"{source.name}:{numbers[len(spelled)]}: {error}{hint}"
+            yield records.odd(records.build(text, tokens, None, fields, origin), problem)
     if layout.doubtful and tag_at is not None:
         files.note(f"{source.name}: took the tags in column {tag_at + 1}; --tag_column chooses")
 
@@ -92,47 +98,44 @@ def _sentences(
     rows: list[list[str]] = []
     fields: dict[str, Any] = {}
     size = 0
-    lines: Iterable[tuple[int, str]] = enumerate(itertools.chain(source.lines(), [""]), 1)
-    if layout.indexed or layout.sentence is not None:
-        lines = _with_breaks(lines, layout)
-    for number, line in lines:
+    for number, line in enumerate(itertools.chain(source.lines(), [""]), 1):
         if (size := size + len(line)) > limits.TEXT_CHARACTERS:
             raise offsets.too_long(f"{source.name}:{number}")
         cells = line.split(gap)
         if number == layout.header:
             continue
         if not plain or len(cells) != width or "" in cells or line[0] in "#- \t":
-            if not line.strip(" \t") or line.startswith("-DOCSTART-"):
-                if rows:
-                    carried = {"document": fields["document"]} if "document" in fields else {}
-                    yield numbers, rows, fields
-                    numbers, rows, fields, size = [], [], carried, 0
+            blank = not line.strip(" \t") or line.startswith("-DOCSTART-")
+            if rows and (blank or (layout.indexed and cells[0] == rows[0][0] != rows[-1][0])):
+                carried = {"document": fields["document"]} if "document" in fields else {}
+                yield numbers, rows, fields
+                numbers, rows, fields, size = [], [], carried, 0
+            if blank:
                 continue
             if line[0] == "#" and _is_comment(line, layout, within=bool(rows)):
                 if field := _FIELD.fullmatch(line.rstrip("\t")):
                     fields[_RENAMED.get(field[1], field[1])] = field[2]
                 continue
             cells = _fit(line, layout, tagged, f"{source.name}:{number}")
-            if layout.indexed and _RANGE.fullmatch(cells[0]):
-                continue  # CoNLL-U repeats a contraction's words in the rows after it.
         numbers.append(number)
         rows.append(cells)
 
 
-def _with_breaks(lines: Iterable[tuple[int, str]], layout: _Layout) -> Iterator[tuple[int, str]]:
-    """Adds a blank line where the sentence column changes, or the index starts again."""
-    at, held = layout.sentence or 0, ""
-    for number, line in lines:
-        cells = _cells(line)
-        if len(cells) > at and cells[at] and line[0] != "#" and number != layout.header:
-            if layout.sentence is None:
-                held = held or cells[0]
-                starts = cells[0] == held
-            else:
-                starts, held = cells[at] != held, cells[at]
-            if starts:
-                yield number, ""
-        yield number, line
+def _as_written(
+    numbers: list[int], rows: list[list[str]], layout: _Layout
+) -> tuple[list[int], list[list[str]]]:
+    """CoNLL-U gives `2-3 al` and then `a` and `el`. Parts stand only if they spell the whole."""
+    kept, token = dict(enumerate(rows)), layout.token
+    for index, row in enumerate(rows):
+        if span := _RANGE.fullmatch(row[0]):
+            del kept[index]
+            parts = rows[index + 1 : index + 2 + int(span[3]) - int(span[1])] * (span[2] == "-")
+            if parts and "".join(part[token] for part in parts) != row[token]:
+                chief = next((part for part in parts if "O" not in part[token + 1 :]), parts[0])
+                kept |= dict.fromkeys(range(index + 1, index + 1 + len(parts)), [])
+                kept[index + 1] = [*chief[:token], row[token], *chief[token + 1 :]]
+    filled = [index for index, row in kept.items() if row]
+    return [numbers[index] for index in filled], [kept[index] for index in filled]
 
 
 def write(sink: files.Sink, sentences: Sequence[Sentence], writing: Writing) -> None:
@@ -149,6 +152,8 @@ def write(sink: files.Sink, sentences: Sequence[Sentence], writing: Writing) -> 
         rows = list(map("\t".join, zip(*columns)))
         if writing.conll_comments and rows:
             rows[:0] = [written.flatten(line) for line in _comments(sentence)]
+        else:
+            written.lose(sentence.meta)
         sink.file.write("\n".join([*rows, "\n"]))
         written.records += 1
 
@@ -199,16 +204,14 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
         return int(value) - 1
 
     tagged = [i for i, cells in enumerate(columns) if 2 * sum(map(tags.is_tag, cells)) > len(cells)]
-    token, sentence = token_rows.named_columns(names[:width] if named else [], columns)
+    token = token_rows.token_column(names[:width]) if named else None
     indexed = width > 1 and bool(columns) and _counts_up(columns[0]) and 1 not in tagged
-    indexed = indexed and 0 not in (token, sentence)
-    free = [i for i in range(indexed, width) if i != sentence]
+    free = range(indexed := indexed and token != 0, width)
     if reading.text_column:
         token = chosen("text_column")
     elif token is None:
         untagged = [i for i in free if i not in tagged] or [0]
         token = next((i for i in untagged if columns and not _are_ids(columns[i])), untagged[0])
-    sentence = None if sentence == token else sentence
     others = [i for i in free if i != token]
     candidates = [i for i in others if i in tagged]
     # Phrase chunks, as in CoNLL-2003, count only if there is nothing else.
@@ -221,7 +224,7 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     lines = (n for n, line in enumerate(head, 1) if _cells(line[:10_000]) == rows[0])
     header = next(lines, 0) if named else 0
     doubtful = len(candidates) > 1
-    return _Layout(width, tabbed, indexed, header, sentence, token, tag, evident, doubtful)
+    return _Layout(width, tabbed, indexed, header, token, tag, evident, doubtful)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:

@@ -1,20 +1,25 @@
 """The table of formats, and the calls that choose from it."""
 
 import contextlib
+import dataclasses
 import gc
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slotmix import corpora
 from slotmix.errors import InputError
 from slotmix.formats import (
     aligned,
+    annotations,
+    binary,
     conll,
     exports,
     files,
+    json_values,
     label_studio,
+    offsets,
     parallel,
     plain,
     rasa,
@@ -24,13 +29,14 @@ from slotmix.formats import (
     token_rows,
     vectors,
 )
+from slotmix.formats.annotations import OVERLAPPING
 from slotmix.formats.files import Sink, Source, Written
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.formats.streams import Pairs
 from slotmix.sentence import Pair, Sentence
 from slotmix.storage import PathLike
 
-_OBJECT, _ARRAY = re.compile(r'\{\s*"'), re.compile(r'\[\s*\{\s*"')
+_SAVED_ROW = re.compile(r"\S+[,;](?:O|[BIES]-\S+)|[,;]+")  # CoNLL, after a spreadsheet.
 
 
 class Format(NamedTuple):
@@ -38,38 +44,47 @@ class Format(NamedTuple):
 
     extensions: tuple[str, ...] = ()
     read: Callable[[Source, Reading, Labels], Iterable[Sentence]] | None = None
-    write: Callable[[Sink, list[Sentence], Writing], None] | None = None
     read_pairs: Callable[[Source, Reading], Iterable[Pair]] | None = None
+    has_pairs: Callable[[Source, Reading], bool] = lambda source, reading: False
+    write: Callable[[Sink, list[Sentence], Writing], None] | None = None
     write_pairs: Callable[[Sink, Iterable[Pair]], None] | None = None
+    overlaps: bool = False  # Whether what it writes can hold spans that overlap.
+    scores: bool = False  # And the score of a span.
 
 
-def _table(kind: str, extensions: tuple[str, ...], write_pairs: Callable[..., None]) -> Format:
-    read, write = partial(sheets.read, kind), partial(sheets.write, kind)
-    return Format(extensions, read, write, partial(parallel.read_table, kind), write_pairs)
+def _table(kind: str, *extensions: str, **writers: Any) -> Format:
+    readers: Any = sheets.read, parallel.read_table, parallel.is_parallel_table
+    read, read_pairs, has_pairs = (partial(reader, kind) for reader in readers)
+    write = partial(sheets.write, kind) if writers else None
+    return Format(extensions, read, read_pairs, has_pairs, write, overlaps=True, **writers)
+
+
+def _records(*extensions: str, values: Any = json_values.read, **writers: Any) -> Format:
+    readers: Any = exports.read, parallel.read_json, parallel.is_parallel_json
+    read, read_pairs, has_pairs = (partial(reader, values) for reader in readers)
+    return Format(extensions, read, read_pairs, has_pairs, overlaps=True, **writers)
 
 
 FORMATS = {
-    "text": Format(("txt", "text"), plain.read_text, plain.write_text),
+    "text": Format(("txt", "text"), plain.read_text, write=plain.write_text),
     "conll": Format(
         ("conll", "conllu", "bio", "iob", "iob1", "iob2", "bioes", "iobes", "bmes", "bilou"),
         conll.read,
-        conll.write,
+        write=conll.write,
     ),
-    "csv": _table("csv", ("csv",), parallel.write_csv),
-    "tsv": _table("tsv", ("tsv", "tab"), parallel.write_tsv),
-    "jsonl": Format(
-        ("jsonl", "ndjson"),
-        exports.read,
-        records.write_jsonl,
-        parallel.read_json,
-        parallel.write_jsonl,
+    "csv": _table("csv", "csv", write_pairs=parallel.write_csv),
+    "tsv": _table("tsv", "tsv", "tab", write_pairs=parallel.write_tsv),
+    "xlsx": _table("xlsx", "xlsx", "xlsm", "xls", "ods"),
+    "jsonl": _records(
+        "jsonl", "ndjson", write=records.write_jsonl, write_pairs=parallel.write_jsonl, scores=True
     ),
-    "label_studio": Format(("json",), exports.read, label_studio.write, parallel.read_json),
-    "json": Format((), exports.read, None, parallel.read_json),
-    "doccano": Format((), exports.read, records.write_doccano),
-    "prodigy": Format((), exports.read),
-    "rasa": Format(("yml", "yaml"), rasa.read, rasa.write),
-    "tmx": Format(("tmx", "xml"), read_pairs=tmx.read),
+    "label_studio": _records("json", write=label_studio.write, scores=True),
+    "json": _records(),
+    "doccano": _records(write=records.write_doccano),
+    "prodigy": _records(),
+    "parquet": _records("parquet", values=binary.parquet),
+    "rasa": Format(("yml", "yaml"), exports.read_rasa, write=rasa.write),
+    "tmx": Format(("tmx", "xml"), None, tmx.read, lambda source, reading: True),
 }
 
 
@@ -91,20 +106,41 @@ def read_sentences(
       keep_blank: gives a blank line or cell as an empty sentence, so that output can stay aligned.
     """
     with _collector_paused():
-        sentences = [s for s in _sentences(path, reading, labels) if s.offsets or keep_blank]
+        found = list(_sentences(path, reading, labels))
+    _name_odd_records(found)
+    sentences = [sentence for sentence in found if sentence.offsets or keep_blank]
     if not sentences and not keep_blank:
         raise InputError(f"{path}: holds no text")
-    if labels != "required":
-        return sentences
-    labelled = [s for s in sentences if s.spans is not None or not s.offsets]
-    if all(sentence.spans is None for sentence in labelled):
-        raise InputError(
-            f"{path}: has no labelled sentence; give CoNLL, JSON Lines with tags or spans, an "
-            "annotation tool's export or Rasa YAML, or name the labels with --tag_column"
-        )
-    if len(labelled) < len(sentences):
-        files.note(f"{path}: left out {len(sentences) - len(labelled)} records not yet labelled")
-    return labelled
+    if labels == "required":
+        labelled = [s for s in sentences if s.spans is not None or not s.offsets]
+        if all(sentence.spans is None for sentence in labelled):
+            raise InputError(
+                f"{path}: has no labelled sentence; give CoNLL, JSON Lines with tags or spans, an "
+                "annotation tool's export or Rasa YAML; name the labels with --tag_column; or if "
+                "its suggestions were reviewed, give --approved_only"
+            )
+        if count := len(sentences) - len(labelled):
+            files.note(
+                f"{path}: left out {count} records that have no labels to learn from; a suggestion "
+                "or doccano's empty list is a label only with --approved_only"
+            )
+        sentences = labelled
+    return rasa.with_sections(sentences, found)
+
+
+def _name_odd_records(found: list[Sentence]) -> None:
+    """If they outnumber those that could be read, the fault is the file's, and it is refused."""
+    odd = [sentence for sentence in found if records.PROBLEM in sentence.meta]
+    for has_text in {bool(sentence.text) for sentence in odd}:
+        alike = [sentence for sentence in odd if bool(sentence.text) == has_text]
+        if len(alike) > sum(s.spans is not None if has_text else bool(s.text) for s in found):
+            raise InputError(alike[0].meta[records.PROBLEM])
+    exports.name_some(f"{s.meta[records.PROBLEM]} (left unlabelled)" for s in odd)
+    exports.name_some(
+        f"{s.origin}: its spans overlap, so a tagger cannot learn from it"
+        for s in found
+        if s.spans is None and OVERLAPPING in s.meta
+    )
 
 
 def write_sentences(
@@ -117,13 +153,30 @@ def write_sentences(
     """
     sentences = list(sentences)
     name = writing.output_format or _by_extension(path)
-    if name == "text" and not writing.output_format and any(s.spans is not None for s in sentences):
+    labelled = any(s.spans is not None or OVERLAPPING in s.meta for s in sentences)
+    if name == "text" and not writing.output_format and labelled:
         name = "conll"
-    if (write := FORMATS[name].write) is None:
+    files.check_writable(path)
+    if (write := (chosen := FORMATS[name]).write) is None:
         raise InputError(f"{path}: cannot write sentences as {name}; use {_able_to('write')}")
     with files.create(path) as sink:
+        if not chosen.overlaps:
+            sentences = [_flattened(sentence, sink.written) for sentence in sentences]
+        if not chosen.scores:
+            spans = (span for sentence in sentences for span in sentence.spans or ())
+            sink.written.lose("score" for span in spans if span.score is not None)
         write(sink, sentences, writing)
     return sink.written
+
+
+def _flattened(sentence: Sentence, written: Written) -> Sentence:
+    """Keeps the outermost of spans that overlap, and counts the rest."""
+    if sentence.spans is not None or not (marks := annotations.marks_of(sentence)):
+        return sentence
+    kept = offsets.outermost(marks)
+    written.lose(["spans"] * (len(marks) - len(kept)))
+    meta = {name: value for name, value in sentence.meta.items() if name != OVERLAPPING}
+    return offsets.with_marks(dataclasses.replace(sentence, meta=meta), kept)
 
 
 def read_pairs(
@@ -137,12 +190,14 @@ def read_pairs(
 
     A pair's `document` is None if nothing marks documents. `documents_path` has an id a line.
     """
-    source = files.open_source(path, reading.encoding)
+    source = Source(path, reading)
     rows: Iterable[Pair]
     if target_path is not None:
-        rows = aligned.read(source, files.open_source(target_path, reading.encoding))
+        rows = aligned.read(source, Source(target_path, reading))
     else:
-        name = reading.input_format or _by_contents(source, pairs=True)
+        name = reading.input_format or _by_extension(path)
+        if name == "text" and any("\t" in line.strip() for line in source.head[:5]):
+            name = "tsv"  # Nothing else could part two sides.
         if (read := FORMATS[name].read_pairs) is None:
             raise InputError(
                 f"{path}: holds one side only; give the file of translations too, or pairs in "
@@ -150,9 +205,9 @@ def read_pairs(
             )
         rows = read(source, reading)
     if documents_path is not None:
-        ids = files.open_source(documents_path, reading.encoding)
+        ids = Source(documents_path, reading)
         rows = aligned.with_documents(source.name, rows, ids)
-    return Pairs(source.name, rows)
+    return Pairs(source, rows)
 
 
 def write_pairs(
@@ -183,40 +238,43 @@ def format_of(path: PathLike, reading: Reading = Reading()) -> str | None:
     found = corpora.locate(path)
     if reading.input_format or not found.is_file() or files.suffix(found) == "zip":
         return reading.input_format  # A pipe cannot be looked into without losing what was seen.
-    source = files.open_source(path, reading.encoding)
-    return _by_contents(source, named_column=bool(reading.text_column))
+    return _format(Source(path, reading), reading)
+
+
+def marks_review(path: PathLike, reading: Reading = Reading()) -> bool:
+    """Whether a file is from a tool that says which records a person submitted."""
+    if format_of(path, reading) not in ("jsonl", "json", "label_studio", "prodigy"):
+        return False
+    return any(
+        label_studio.is_task(value) or "annotation_id" in value or annotations.is_prodigy(value)
+        for _, value in json_values.read(Source(path, reading))
+        if isinstance(value, dict)
+    )
 
 
 def holds(path: PathLike, reading: Reading = Reading()) -> str:
     """Tells what one file holds: "sentences", "pairs" or "vectors"."""
     if reading.source_column or reading.target_column:
         return "pairs"
+    if files.suffix(path) == "vec":
+        return "vectors"
     if reading.text_column or not corpora.locate(path).is_file() or files.suffix(path) == "zip":
         return "sentences"
-    source = files.open_source(path, reading.encoding)
-    if not reading.input_format and vectors.recognises(source.head):
+    name = _format(source := Source(path, reading), reading)
+    if name == "text" and not reading.input_format and vectors.recognises(source.head):
         return "vectors"
-    name = reading.input_format or _by_contents(source)
-    if name == "text" and not reading.input_format:
-        name = _by_contents(source, pairs=True)  # Tabs may part two sides that have no header.
-    if name in ("csv", "tsv"):
-        paired = parallel.is_parallel_table(name, source, reading)
-    elif FORMATS[name].read_pairs is parallel.read_json:
-        paired = parallel.is_parallel_json(source)
-    else:
-        paired = name == "tmx"
-    return "pairs" if paired else "sentences"
+    return "pairs" if FORMATS[name].has_pairs(source, reading) else "sentences"
 
 
 def _sentences(path: PathLike, reading: Reading, labels: Labels) -> Iterable[Sentence]:
-    found = corpora.locate(path)
-    if (parts := corpora.parts(found)) and (found.is_dir() or not reading.input_format):
+    source = Source(path, reading)
+    if (parts := corpora.parts(source.path)) and (source.path.is_dir() or not reading.input_format):
         return plain.read_folder(*parts, reading, labels)
-    if files.suffix(found) == "zip":
-        return exports.read_annotators(files.open_members(path, reading.encoding), reading, labels)
-    source = files.open_source(path, reading.encoding)
-    name = reading.input_format or _by_contents(source, named_column=bool(reading.text_column))
-    if (read := FORMATS[name].read) is None:
+    if files.suffix(source.path) == "zip":
+        each = partial(exports.read, json_values.read, reading=reading.replace(keep_conflicts=True))
+        annotators = (each(member, labels=labels) for member in files.members(source, reading))
+        return exports.merged(annotators, reading, labels)
+    if (read := FORMATS[_format(source, reading)].read) is None:
         raise InputError(f"{path}: holds pairs; write one side to a file with `convert` first")
     return read(source, reading, labels)
 
@@ -226,32 +284,20 @@ def _by_extension(path: PathLike) -> str:
     return next((name for name, f in FORMATS.items() if extension in f.extensions), "text")
 
 
-def _by_contents(source: Source, pairs: bool = False, named_column: bool = False) -> str:
-    """The extension's format, unless the extension says little and the first lines say more."""
-    name = _by_extension(source.name)
-    titled = any(token_rows.is_header(line[:1000].split("\t")) for line in source.head[1:20])
-    if titled and name in ("text", "conll", "tsv"):
-        return "tsv"
-    if (name == "text" or (name == "tsv" and not pairs)) and conll.recognises(source.head):
-        return "conll"
-    if name in ("text", "conll") and not pairs and token_rows.recognises(source.head):
-        return "csv"
-    if name != "text":
+def _format(source: Source, reading: Reading) -> str:
+    """The extension's format. Only tokens and their tags are known by sight, as they go by many."""
+    name = reading.input_format or _by_extension(source.name)
+    if reading.input_format or name not in ("text", "conll", "tsv"):
         return name
-    filled = [line[:10_000].strip(" ") for line in source.head[:100] if line.strip()] or [""]
-    if all(_OBJECT.match(line) for line in filled) or _ARRAY.match("".join(filled[:3])):
-        return "jsonl"
-    names = re.split("[,;]", filled[0])
-    if names[1:] and all(name.strip('"').isidentifier() for name in names) and _is_header(names):
-        return "csv"
-    # Excel saves "Unicode Text" as a TSV named .txt.
-    tabbed = sum("\t" in line.strip("\t") for line in filled) > 0.8 * len(filled)
-    headed = any(_is_header(line.split("\t")) for line in filled[:5])
-    return "tsv" if tabbed and (pairs or headed or named_column) else "text"
-
-
-def _is_header(row: list[str]) -> bool:
-    return sheets.is_header(row) or parallel.is_header(row)
+    filled = [line[:1000] for line in source.head if line.strip()]
+    if any(token_rows.is_header(line.split("\t")) for line in filled[:5]):
+        return "tsv"
+    if name == "conll":
+        saved = 2 * sum(bool(_SAVED_ROW.fullmatch(line)) for line in filled) > len(filled)
+        return "csv" if saved else name
+    if conll.recognises(source.head):
+        return "conll"
+    return "tsv" if reading.text_column and "\t" in "".join(filled[:1]) else name
 
 
 def _able_to(action: str) -> str:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from slotmix.formats import annotations
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
@@ -26,7 +27,7 @@ def split_document(document: Sentence) -> list[Sentence]:
     put end to end, are tags for the document, in its own offsets.
     """
     edges = [0, *_starts(document), len(document)]
-    if len(edges) == 2:
+    if len(edges) == 2 or (document.spans is None and annotations.OVERLAPPING in document.meta):
         return [document]
     spans, parts = list(reversed(document.spans or ())), []
     for first, last in itertools.pairwise(edges):
@@ -37,9 +38,8 @@ def split_document(document: Sentence) -> list[Sentence]:
             span = spans.pop()
             own.append(Span(span.start - first, span.end - first, span.label).scored(span.score))
         labelled = None if document.spans is None else tuple(own)
-        parts.append(
-            Sentence(document.text[begin:end], offsets, labelled, document.meta, document.origin)
-        )
+        meta = annotations.within(document.meta, begin, end)
+        parts.append(Sentence(document.text[begin:end], offsets, labelled, meta, document.origin))
     return parts
 
 

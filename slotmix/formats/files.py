@@ -1,18 +1,19 @@
 """Between bytes on disk and lines of text."""
 
+import codecs
 import contextlib
 import dataclasses
+import functools
 import gzip
 import io
 import itertools
+import json
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, TypeVar
-
-import chardet
 
 from slotmix import corpora, storage
 from slotmix.errors import InputError, note
@@ -21,41 +22,120 @@ from slotmix.formats.options import Reading
 from slotmix.storage import PathLike
 
 _BLOCK = 1 << 20
-_EVIDENCE = 1 << 24  # Bytes from which the encoding is told.
-_NOT_TEXT = "save a spreadsheet or other binary file as CSV or text, or give --encoding"
-_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
-# The first three can take plain ASCII for their own, and the Baltic one takes Western accents.
-_UNLIKELY = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "cp1257")
+_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 _WIDE = re.compile("[\U00010000-\U0010ffff]")
 _Item = TypeVar("_Item")
 BREAKS = re.compile(r"\r\n|[\r\n]")
 BREAKS_AND_TABS = re.compile(r"\r\n|[\r\n\t]")
+# Formats that are neither read nor written as lines of text.
+_FOREIGN = {
+    **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), "a spreadsheet"),
+    **dict.fromkeys(("docx", "doc", "odt", "rtf", "pdf", "html", "htm"), "a formatted document"),
+    **dict.fromkeys(("xliff", "xlf", "sdlxliff"), "XLIFF"),
+    **dict.fromkeys(("arrow", "feather"), "Arrow"),
+    **dict.fromkeys(("zip", "7z", "tar", "tgz", "bz2", "xz", "zst"), "an archive"),
+    "srt": "SubRip subtitles",
+    "vtt": "WebVTT subtitles",
+    "po": "a gettext catalogue",
+    "parquet": "Parquet",
+    "spacy": "spaCy's DocBin",
+    "pkl": "a pickle",
+}
 
 
 class Source:
-    """A text file being read, once. Its first lines can be looked at beforehand.
+    """A file, perhaps gzipped, to be read once. Its first lines can be looked at beforehand.
 
     Only LF and CRLF end a line, unless the file has neither: U+2028, a form feed or a lone CR
     would otherwise put aligned files out of step.
-
-    Attributes:
-      name: for messages.
-      head: the first lines, cut short if they are longer than a record may be.
-      blocks: the text in runs of whole lines, with LF line ends.
     """
 
-    def __init__(self, name: str, blocks: Iterator[str]) -> None:
-        first = next(blocks, "").removeprefix("\ufeff")
-        if first.count("\0", 0, 1000) > 10:
-            raise InputError(f"{name}: holds NUL characters; {_NOT_TEXT}")
-        if "\n" not in first:
-            first = first.replace("\r", "\n")
-        self.name = name
-        self.head = _lines(first[: limits.TEXT_CHARACTERS + _BLOCK], 2000)[:2000]
-        self.blocks = itertools.chain([first] if first else [], blocks)
+    def __init__(self, name: PathLike, reading: Reading, contents: bytes | None = None) -> None:
+        self.name, self._reading, self._contents = str(name), reading, contents
+        self.path = corpora.locate(name) if contents is None else Path(name)
+        self.unused: list[str] = []  # The columns that a reader of pairs passed over.
+        self._later = self._decoded()
+
+    @functools.cached_property
+    def head(self) -> list[str]:
+        """The first lines, cut short if they are longer than a record may be."""
+        return _lines(self._first[: limits.TEXT_CHARACTERS + _BLOCK], 2000)[:2000]
+
+    def blocks(self) -> Iterator[str]:
+        """The text in runs of whole lines, with LF line ends."""
+        return itertools.chain(filter(None, [self._first]), self._later)
 
     def lines(self) -> Iterator[str]:
-        return itertools.chain.from_iterable(map(_lines, self.blocks))
+        return itertools.chain.from_iterable(map(_lines, self.blocks()))
+
+    @contextlib.contextmanager
+    def binary(self) -> Iterator[Any]:
+        try:
+            with self.path.open("rb") if self._contents is None else _open(self._contents) as file:
+                if not file.peek(2).startswith(b"\x1f\x8b"):
+                    yield file
+                    return
+                # A first pass finds a bomb or a cut-off download before any work is spent on it.
+                with gzip.open(file) as unpacked:
+                    while unpacked.read(_BLOCK):
+                        _check_expansion(self.name, unpacked.tell(), file.tell())
+                    unpacked.seek(0)
+                    yield unpacked
+        except _DAMAGE as error:
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"{self.name}: cannot read: {reason}") from error
+
+    @functools.cached_property
+    def _first(self) -> str:
+        if (kind := _FOREIGN.get(suffix(self.name))) and not self._reading.input_format:
+            raise InputError(f"{self.name}: is {kind}; save its text as .txt, .csv or .jsonl")
+        first = next(self._later, "").removeprefix("\ufeff")
+        if first.count("\0", 0, 1000) > 10:
+            raise InputError(f"{self.name}: is a binary file; save its text as .txt or .csv")
+        return first if "\n" in first else first.replace("\r", "\n")
+
+    def _decoded(self) -> Iterator[str]:
+        line, size, most = 1, 0, limits.LINE_CHARACTERS
+        held: list[str] = []  # The line that is not yet whole.
+        with self.binary() as file:
+            data = file.read(_BLOCK)
+            codec = self._reading.encoding or json.detect_encoding(data)  # UTF-8, 16 or 32.
+            decoder = codecs.getincrementaldecoder(codec)()
+            while True:
+                try:
+                    text = decoder.decode(data, final=not data)
+                except UnicodeError as error:
+                    raise self._undecodable(error, codec, line) from None
+                whole, end, rest = text.rpartition("\n")
+                size += len(text.partition("\n")[0])
+                if size > _BLOCK // 4 and not text.isascii() and _WIDE.search(text):
+                    most = limits.LINE_CHARACTERS // 2  # Each character then takes four bytes.
+                if size > most:
+                    raise InputError(
+                        f"{self.name}:{line}: the line is over {most:,} characters, the limit; "
+                        "split it"
+                    )
+                if (end or not data) and (block := "".join([*held, whole, end])):
+                    line, size, held = line + text.count("\n"), len(rest), []
+                    # Python's csv module doubles the CR on Windows.
+                    yield block.replace("\r\n", "\n").replace("\r\n", "\n")
+                if not data:
+                    return
+                held.append(rest)
+                data = file.read(_BLOCK)
+
+    def _undecodable(self, error: UnicodeError, codec: str, line: int) -> InputError:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].decode(codec, "replace").count("\n")
+        remedy = ", save the file as UTF-8, or give its --encoding, such as cp1252, cp1251 or gbk"
+        return InputError(
+            f"{self.name}:{line}: not {codec.removesuffix('-sig')} text; correct the line"
+            + ("" if self._reading.encoding else remedy)
+        )
+
+
+def _open(contents: bytes) -> Any:
+    return io.BufferedReader(io.BytesIO(contents))
 
 
 def _lines(block: str, most: int = -1) -> list[str]:
@@ -69,111 +149,36 @@ def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     return iter(lambda: list(itertools.islice(remaining, size)), [])
 
 
-def open_source(name: PathLike, encoding: str | None = None) -> Source:
-    """Opens a file, which may be gzipped."""
-    return Source(str(name), _blocks(str(name), _unpacked(corpora.locate(name)), encoding))
-
-
-def open_members(name: PathLike, encoding: str | None = None) -> list[Source]:
-    """Opens each JSON file in a zip."""
-    path = corpora.locate(name)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [
-                member
-                for member in archive.infolist()
-                if suffix(member.filename) in ("json", "jsonl")
-                and not member.filename.startswith("__MACOSX")
-            ]
-            _check_expansion(path, sum(m.file_size for m in members), path.stat().st_size)
-            # Reading by the stated size keeps a member that lies about it from unpacking further.
-            contents = {f"{name}/{m.filename}": archive.open(m).read(m.file_size) for m in members}
-    except InputError:
-        raise
-    except (*_DAMAGE, RuntimeError, ValueError) as error:  # Such as a password.
-        raise InputError(f"{name}: cannot unzip: {error}") from error
-    if not contents:
-        raise InputError(f"{name}: has no JSON file as a doccano export would; unzip it")
-    return [
-        Source(member, _blocks(member, contextlib.nullcontext(io.BytesIO(data)), encoding))
-        for member, data in contents.items()
-    ]
-
-
 @contextlib.contextmanager
-def _unpacked(path: Path) -> Iterator[Any]:
-    with path.open("rb") as file:
-        if not file.peek(2).startswith(b"\x1f\x8b"):
-            yield file
-            return
-        # A first pass finds a bomb or a cut-off download before any work is spent on it.
-        with gzip.open(file) as unpacked:
-            while unpacked.read(_BLOCK):
-                _check_expansion(path, unpacked.tell(), file.tell())
-            unpacked.seek(0)
-            yield unpacked
+def archive(source: Source) -> Iterator[zipfile.ZipFile]:
+    """Opens a zip whose contents are of a sane size."""
+    with source.binary() as file, zipfile.ZipFile(file) as opened:
+        size = sum(member.file_size for member in opened.infolist())
+        _check_expansion(source.name, size, source.path.stat().st_size)
+        yield opened
 
 
-def _check_expansion(path: Path, size: int, packed: int) -> None:
+def members(source: Source, reading: Reading) -> list[Source]:
+    """Each JSON file in a zip."""
+    with archive(source) as opened:
+        found = [
+            m for m in opened.infolist() if re.fullmatch(r"(?!__MACOSX).*\.jsonl?", m.filename)
+        ]
+        try:  # Reading by the stated size keeps a member that lies about it from unpacking further.
+            contents = {m.filename: opened.open(m).read(m.file_size) for m in found}
+        except (RuntimeError, ValueError) as error:  # Such as a password.
+            raise InputError(f"{source.name}: cannot unzip: {error}") from error
+    if not contents:
+        raise InputError(f"{source.name}: has no JSON file as a doccano export would; unzip it")
+    return [Source(f"{source.name}/{name}", reading, data) for name, data in contents.items()]
+
+
+def _check_expansion(name: str, size: int, packed: int) -> None:
     if size > limits.FREE_BYTES + limits.EXPANSION * packed:
         raise InputError(
-            f"{path}: unpacks to over {limits.EXPANSION} times its size, the limit; "
+            f"{name}: unpacks to over {limits.EXPANSION} times its size, the limit; "
             "if that is meant, unpack it first"
         )
-
-
-def _blocks(
-    name: str, opening: contextlib.AbstractContextManager[Any], encoding: str | None
-) -> Iterator[str]:
-    codec, lines = encoding, 0
-    try:
-        with opening as binary:
-            buffered = io.BufferedReader(binary, _EVIDENCE)
-            codec = encoding or _codec(buffered.peek())
-            with io.TextIOWrapper(buffered, codec, newline="\n") as text:
-                while block := text.read(_BLOCK):
-                    block += _rest_of_line(text, block, name, lines)
-                    if "\r" in block:  # Python's csv module doubles the CR on Windows.
-                        block = block.replace("\r\n", "\n").replace("\r\n", "\n")
-                    lines += block.count("\n")
-                    yield block
-    except UnicodeError:
-        after = f" after line {lines}" if lines else ""
-        raise InputError(f"{name}: not {codec} text{after}; {_NOT_TEXT}") from None
-    except _DAMAGE as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{name}: cannot read: {reason}") from error
-    if not encoding and not codec.startswith("utf"):
-        note(f"{name}: not UTF-8, so it was read as {codec}; if that is wrong, give --encoding")
-
-
-def _rest_of_line(text: IO[str], block: str, name: str, lines_before: int) -> str:
-    pieces = [block[block.rfind("\n") + 1 :]]
-    size, most = 0, limits.LINE_CHARACTERS
-    while True:
-        size += len(pieces[-1].rstrip("\r\n") if pieces[-1].endswith("\n") else pieces[-1])
-        if not pieces[-1].isascii() and _WIDE.search(pieces[-1]):
-            most = limits.LINE_CHARACTERS // 2  # One emoji makes each character take four bytes.
-        if size > most:
-            number = lines_before + block.count("\n") + 1
-            raise InputError(
-                f"{name}:{number}: the line is over {most:,} characters, the limit; split it"
-            )
-        if pieces[-1].endswith("\n") or not (piece := text.readline(_BLOCK)):
-            return "".join(pieces[1:])
-        pieces.append(piece)
-
-
-def _codec(head: bytes) -> str:
-    """UTF-8, unless chardet names another. A file that starts as ASCII may go on as UTF-8."""
-    found = chardet.detect(
-        head,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=_UNLIKELY,
-        max_bytes=_EVIDENCE,
-        compat_names=False,
-    )["encoding"]
-    return "utf-8" if found is None or found == "ascii" else found
 
 
 def suffix(path: PathLike) -> str:
@@ -189,11 +194,17 @@ class Written:
       records: how many it wrote.
       respaced: how many tabs and newlines became spaces, because the format cannot hold them.
       left_out: how many records the format cannot hold at all.
+      lost: what else it cannot hold: how many spans, and how many values of each field.
     """
 
     records: int = 0
     respaced: int = 0
     left_out: int = 0
+    lost: dict[str, int] = dataclasses.field(default_factory=dict)
+
+    def lose(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.lost[name] = self.lost.get(name, 0) + 1
 
     def flatten(self, text: str, breaks: re.Pattern[str] = BREAKS) -> str:
         if text.isprintable():
@@ -221,9 +232,16 @@ class Sink:
         self.file.write("\n".join([*lines, ""]))
 
 
+def check_writable(path: PathLike) -> None:
+    """Refuses a name that promises a format which is not written."""
+    if kind := _FOREIGN.get(suffix(path)):
+        raise InputError(f"{path}: cannot write {kind}; name the output .csv, .jsonl or .txt")
+
+
 @contextlib.contextmanager
 def create(path: PathLike, written: Written | None = None) -> Iterator[Sink]:
     """Opens a UTF-8 file, gzipped if so named, that appears only once it is whole."""
+    check_writable(path)
     path, tally = Path(path).expanduser(), written or Written()
     with storage.replacing(path) as scratch, scratch.open("wb") as raw:
         zipped = path.suffix.lower() == ".gz"
@@ -238,7 +256,7 @@ def create(path: PathLike, written: Written | None = None) -> Iterator[Sink]:
 
 def read_lines(path: PathLike, reading: Reading = Reading()) -> list[str]:
     """Every line of a text file, blank ones too."""
-    return list(open_source(path, reading.encoding).lines())
+    return list(Source(path, reading).lines())
 
 
 def write_lines(path: PathLike, texts: Iterable[str]) -> Written:

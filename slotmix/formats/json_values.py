@@ -1,19 +1,21 @@
 """JSON: the records of a file, each with the place where it stands, and values as text."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from slotmix.errors import InputError
 from slotmix.formats import columns, files, limits
 
+Values = Callable[[files.Source], Iterator[tuple[str, Any]]]  # As `read` is.
+
 _SPACE = re.compile(r"[\s\ufeff]*")
 _HALF_ESCAPE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
-_WRAPPERS = (
-    *("rasa_nlu_data", "common_examples", "data", "examples", "records", "items", "rows"),
-    *("utterances", "sentences", "pairs", "tasks"),
-)
+_WRAPPERS = ("data", "examples", "records", "items", "rows", "utterances", "sentences", "pairs")
+TURNS = ("messages", "turns", "conversation", "conversations", "dialog", "dialogue", "utterances")
+SPEAKER = ("speaker", "role", "from", "author", "sender")
 _DECODER = json.JSONDecoder(strict=False)
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _LINE_ENDS = re.compile("[\x85\u2028\u2029]")
@@ -28,7 +30,7 @@ def read(source: files.Source) -> Iterator[tuple[str, Any]]:
                 origin = f"{source.name}:{number}"
                 yield origin, loads(line.removesuffix(","), origin)
         return
-    text, end, line_number = "".join(source.blocks), 0, 1
+    text, end, line_number = "".join(source.blocks()), 0, 1
     while (start := _skip_space(text, end)) < len(text):
         line_number += text.count("\n", end, start)
         origin = f"{source.name}:{line_number}"
@@ -102,24 +104,30 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _rows(table: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    """The records of such as `{"text": [...], "intent": [...]}`."""
-    lists = {k: v for k, v in table.items() if isinstance(v, list) and len(v) == count}
-    return [dict(zip(lists, row)) for row in zip(*lists.values())]
+def is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+
+
+def is_chat(name: str, value: Any) -> bool:
+    """Whether a field holds the turns of one conversation."""
+    return name in TURNS and is_records(value) and columns.pick(value[0], SPEAKER) is not None
 
 
 def _unwrapped(value: Any) -> Any:
-    """Finds the list of records in such as `{"version": 1, "data": [...]}`."""
-    while isinstance(value, dict):
-        if (index := columns.text(list(value))) is not None:
-            name, text = list(value.items())[index]
-            if not isinstance(text, list):
-                break
-            if name not in _WRAPPERS:  # The tokens of one record, or many utterances.
-                many = 2 * sum(" " in str(item) for item in text) > len(text)
-                return _rows(value, len(text)) if many else value
-        inner = [value[name] for name in _WRAPPERS if isinstance(value.get(name), list | dict)]
-        if not inner:
-            break
-        value = inner[0]
-    return value
+    """Finds the list of records in such as `{"count": 2, "tickets": [...]}`."""
+    if not isinstance(value, dict) or any(itertools.starmap(is_chat, value.items())):
+        return value
+    lists = {name: item for name, item in value.items() if isinstance(item, list)}
+    name = columns.pick(value, (*columns.TEXT, *columns.TOKENS))
+    if name is not None and name not in _WRAPPERS:
+        texts = lists.get(name, [])  # The tokens of one record, or a column of utterances.
+        if is_records(texts) and columns.key(name) not in columns.TOKENS:
+            return texts
+        if 2 * sum(" " in str(text) for text in texts) <= len(texts):
+            return value
+        table = {key: column for key, column in lists.items() if len(column) == len(texts)}
+        return [dict(zip(table, row)) for row in zip(*table.values())]
+    found = [item for key, item in lists.items() if key in _WRAPPERS]
+    if not found and not isinstance(value.get("data"), dict | str):
+        found = list(filter(is_records, lists.values()))
+    return found[0] if len(found) == 1 else value

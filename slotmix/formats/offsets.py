@@ -1,9 +1,13 @@
 """From character offsets in a user's text to tokens and spans of tokens."""
 
 import bisect
+import collections
 import itertools
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+
+import regex
 
 from slotmix import tokenizing
 from slotmix.errors import InputError
@@ -13,6 +17,10 @@ from slotmix.spans import Span
 from slotmix.tokenizing import Offsets
 
 Mark = tuple[int, int, str]  # A span as a start and an end in code points, and its label.
+
+POINTS, UTF16, GRAPHEMES = "code points", "UTF-16", "graphemes"  # What an offset may count.
+# doccano's graphemes are those of Unicode before 15.1, which end at an Indic virama.
+_GRAPHEME = regex.compile(r"\p{L}\p{M}*?\p{ccc=9}(?=\p{L})|\X")
 
 
 def too_long(origin: str) -> InputError:
@@ -56,31 +64,78 @@ def marks_of(sentence: Sentence) -> list[Mark]:
 
 
 def with_marks(sentence: Sentence, marks: Iterable[Mark]) -> Sentence:
-    """Labels a sentence. Space at a mark's edge is trimmed, and a word that it ends in is split."""
-    text, origin = sentence.text, sentence.origin
-    marks = list(marks)
-    for start, end, label in marks:
-        if not 0 <= start < end <= len(text):
-            raise InputError(
-                f"{origin}: the {label} span {start}-{end} does not fit a text of {len(text)} "
-                "characters; correct or remove it"
-            )
+    """Labels a sentence with marks that do not overlap. A word that one ends in is split."""
+    marks = sorted(marks)
     offsets = _cut(sentence.offsets, sorted({edge for mark in marks for edge in mark[:2]}))
     starts = [start for start, _ in offsets]
-    found = set()
-    for start, end, label in marks:
-        first, last = bisect.bisect_left(starts, start), bisect.bisect_left(starts, end)
-        if first == last:
-            raise InputError(f"{origin}: the {label} span {start}-{end} holds no word; remove it")
-        found.add(Span(first, last, unicodedata.normalize("NFC", label)))
-    labelled = Sentence(text, offsets, tuple(sorted(found)), sentence.meta, origin)
-    for a, b in itertools.pairwise(sorted(found)):
-        if b.start < a.end:
+    spans = (
+        Span(bisect.bisect_left(starts, start), bisect.bisect_left(starts, end), label)
+        for start, end, label in marks
+    )
+    return Sentence(sentence.text, offsets, tuple(spans), sentence.meta, sentence.origin)
+
+
+def trimmed(sentence: Sentence, mark: Mark) -> Mark:
+    """A mark without the space at its edges."""
+    (start, end, label), offsets = mark, sentence.offsets
+    first = bisect.bisect_right(offsets, start, key=lambda token: token[1])
+    last = bisect.bisect_left(offsets, (end,)) - 1
+    if not 0 <= start < end <= len(sentence.text) or first > last:
+        problem = "holds no word" if 0 <= start < end <= len(sentence.text) else "does not fit"
+        raise InputError(
+            f"{sentence.origin}: the {label} span {start}-{end} {problem} in a text of "
+            f"{len(sentence.text)} characters; correct or remove it"
+        )
+    label = unicodedata.normalize("NFC", label)
+    return max(start, offsets[first][0]), min(end, offsets[last][1]), label
+
+
+def outermost(marks: Iterable[Mark]) -> list[Mark]:
+    """Of marks that overlap, the one that starts first and runs longest."""
+    kept: list[Mark] = []
+    for mark in sorted(marks, key=lambda mark: (mark[0], -mark[1])):
+        if not kept or kept[-1][1] <= mark[0]:
+            kept.append(mark)
+    return kept
+
+
+def cuts_word(sentence: Sentence, mark: Mark) -> bool:
+    return any(_around(sentence.offsets, edge) is not None for edge in mark[:2])
+
+
+def recounted(text: str, marks: Sequence[Mark], units: Sequence[str]) -> dict[str, list[Mark]]:
+    """The marks in code points, if their numbers count each of these units in which they fit."""
+    starts: dict[str, Sequence[int]] = dict.fromkeys(units, range(len(text)))
+    if not text.isascii():
+        starts[UTF16] = [i for i, char in enumerate(text) for _ in range(1 + (char > "\uffff"))]
+        starts[GRAPHEMES] = [match.start() for match in _GRAPHEME.finditer(text)]
+    return {
+        unit: [(at[a], at[b] if b < len(at) else len(text), label) for a, b, label in marks]
+        for unit, at in zip(units, map(starts.__getitem__, units))
+        if all(start < end <= len(at) for start, end, _ in marks)
+    }
+
+
+def located(sentence: Sentence, values: Sequence[tuple[str, str]], known: list[Mark]) -> list[Mark]:
+    """Finds (label, value) pairs in the text. Of a value that is there twice, `known` may tell."""
+    labels = collections.defaultdict(list)
+    for label, value in values:
+        labels[r"\s+".join(map(re.escape, value.lower().split()))].append((label, value))
+    found: list[Mark] = []
+    for pattern in sorted(labels, key=len, reverse=True):
+        named = labels[pattern]
+        places = [match.span() for match in re.finditer(pattern, sentence.text, re.IGNORECASE)]
+        places = [p for p in places if not any(a < p[1] and p[0] < b for a, b, _ in found)]
+        whole = [p for p in places if not cuts_word(sentence, (*p, ""))]
+        marked = [p for p in places if any(p == mark[:2] for mark in known)]
+        fitting = [some for some in (marked, whole, places) if len(some) == len(named)]
+        if not fitting:
             raise InputError(
-                f"{origin}: the spans {labelled.value(a)!r:.60} ({a.label}) and "
-                f"{labelled.value(b)!r:.60} ({b.label}) overlap; keep one"
+                f"{sentence.origin}: the value {named[0][1]!r:.60} is in the text {len(places)} "
+                "times; spell it as it is there, or give its offsets under `spans`"
             )
-    return labelled
+        found += [(*place, label) for place, (label, _) in zip(fitting[0], named)]
+    return found
 
 
 def _cut(offsets: Offsets, edges: Sequence[int]) -> Offsets:
@@ -102,21 +157,8 @@ def _around(offsets: Offsets, edge: int) -> int | None:
 
 def to_utf16(text: str, marks: Iterable[Mark]) -> list[Mark]:
     """Counts as JavaScript does, where a character beyond U+FFFF is two units."""
-    wide = _wide(text)
+    wide = [] if text.isascii() else [i for i, char in enumerate(text) if char > "\uffff"]
     return [
         (start + bisect.bisect_left(wide, start), end + bisect.bisect_left(wide, end), label)
         for start, end, label in marks
     ]
-
-
-def from_utf16(text: str, marks: Iterable[Mark]) -> list[Mark]:
-    """The inverse of `to_utf16`."""
-    wide = [position + before for before, position in enumerate(_wide(text))]
-    return [
-        (start - bisect.bisect_left(wide, start), end - bisect.bisect_left(wide, end), label)
-        for start, end, label in marks
-    ]
-
-
-def _wide(text: str) -> list[int]:
-    return [] if text.isascii() else [i for i, char in enumerate(text) if char > "\uffff"]

@@ -19,18 +19,18 @@ class Reading(Settings):
     input_format: str | None = setting(
         None,
         "Overrides the extension of each input.",
-        choices=(*_BOTH_WAYS, "json", "prodigy", "tmx"),
+        choices=(*_BOTH_WAYS, "json", "prodigy", "tmx", "xlsx", "parquet"),
     )
-    encoding: str | None = setting(None, "Such as cp1252 or gbk. By default it is detected.")
+    encoding: str | None = setting(None, "Of a file that is not Unicode: cp1252, gbk...")
     delimiter: str | None = setting(None, "Between the cells of a table: a character, or `tab`.")
     quoting: str | None = setting(
         None, "Whether quotes in a table wrap cells or are text.", choices=("csv", "literal")
     )
     header: bool | None = setting(None, "Whether a table has a row that names its columns.")
     text_column: str | None = setting(
-        None, "The column or JSON field that holds the text: a name, or a number from 1."
+        None, "The column or field of the text: a name, a path such as a.b, or a number from 1."
     )
-    tag_column: str | None = setting(None, "The column or JSON field that holds the tags.")
+    tag_column: str | None = setting(None, "The column or field of the tags or spans.")
     tag_names: tuple[str, ...] = setting((), "What tags 0, 1, 2... stand for, if tags are numbers.")
     source_column: str | None = setting(None, "The column, field or language to translate from.")
     target_column: str | None = setting(None, "The column, field or language to translate into.")
@@ -41,7 +41,7 @@ class Reading(Settings):
     approved_only: bool = setting(
         False, "Every record has been reviewed, so even unchanged suggestions are labels."
     )
-    keep_conflicts: bool = setting(False, "Keep both when one text is labelled twice, differently.")
+    keep_conflicts: bool = setting(False, "Train on both when a text is labelled in two ways.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,6 +69,6 @@ class Writing(Settings):
     )
     suggestions: bool = setting(
         False,
-        "Give spans to Label Studio or doccano as suggestions to review, not as finished labels.",
+        "Mark spans as suggestions to review, not as finished labels.",
         may_change=True,
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from slotmix.errors import InputError
 from slotmix.formats import columns, files, json_values, sheets, streams, tables, tags
+from slotmix.formats.json_values import Values
 from slotmix.formats.options import Reading
 from slotmix.formats.streams import Block
 from slotmix.sentence import Pair
@@ -53,8 +54,8 @@ def _is_prose(cells: Sequence[str]) -> bool:
     return 2 * max(phrases, len(words)) > len(cells)
 
 
-def is_parallel_json(source: files.Source) -> bool:
-    _, first = next(json_values.read(source), ("", None))
+def is_parallel_json(values: Values, source: files.Source, reading: Reading) -> bool:
+    _, first = next(values(source), ("", None))
     if not isinstance(first, dict):
         return False
     return isinstance(first.get("translation"), dict) or _names_sides(list(first))
@@ -74,6 +75,8 @@ def _table_blocks(kind: str, source: files.Source, reading: Reading) -> Iterator
     if len(sample[0]) == 2:
         filled = [0, 1]
     ours, theirs, document = _sides(source.name, header or sample[0], filled, reading, bool(header))
+    unused = [i for i in filled if i not in (ours, theirs, document)]
+    source.unused += [header[i] if header else f"column_{i + 1}" for i in unused]
     blank = [""] * len(sample[0])
     every = (cells or blank for _, cells in itertools.chain(top, rows))
     for batch in files.batched(every, streams.BLOCK):
@@ -83,11 +86,11 @@ def _table_blocks(kind: str, source: files.Source, reading: Reading) -> Iterator
         yield block
 
 
-def read_json(source: files.Source, reading: Reading) -> Iterator[Pair]:
+def read_json(values: Values, source: files.Source, reading: Reading) -> Iterator[Pair]:
     """Reads such as `{"source", "target"}`, `{"en", "de"}` and `{"translation": {"en", "de"}}`."""
     keys: list[str | None] = []
     guessed = False
-    for origin, value in json_values.read(source):
+    for origin, value in values(source):
         if isinstance(value, list):
             value = {str(number): item for number, item in enumerate(value, 1)}
         if not isinstance(value, dict):
@@ -102,6 +105,7 @@ def read_json(source: files.Source, reading: Reading) -> Iterator[Pair]:
                 if isinstance((inner or record).get(k, 0), str | None)
             ]
             keys = [None if i is None else names[i] for i in _sides(origin, names, texts, reading)]
+            source.unused += [name for name in names if name not in keys]
             named = reading.source_column or reading.target_column
             guessed = not named and columns.named(names, columns.TARGET) is None
         sides = [record.get(key or "", ...) for key in keys[:2]]
@@ -161,7 +165,7 @@ def write_tsv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
         for sides in _with_breaks(pairs, sink.written)
     )
     top = list(itertools.islice(rows, 20))
-    if any(is_header(list(row)) for row in top):
+    if tables.has_title(top[:4]) or any(is_header(list(row)) for row in top):
         top.insert(0, ("source", "target"))
     for lines in tables.tsv_lines(itertools.chain(top, rows)):
         sink.write(lines)

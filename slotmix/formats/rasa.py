@@ -1,22 +1,27 @@
 """Rasa's NLU training data: examples under intents, with `[text](entity)` marks."""
 
+import dataclasses
 import itertools
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import yaml
 
 from slotmix.errors import InputError
-from slotmix.formats import exports, files, json_values, limits, offsets
-from slotmix.formats.options import UNREAD, Labels, Reading, Writing
+from slotmix.formats import annotations, files, json_values, limits, offsets
+from slotmix.formats.annotations import Record
+from slotmix.formats.options import Writing
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
 # In a file that is all ASCII, Rasa takes the `\u` of `C:\users` for an escape.
 HEAD = 'version: "3.1"\n# This dot · makes Rasa read backslashes as text.\n'
-DETAILS_FIELD = "rasa_entities"  # An entity's value, role and group, by "start:end:label".
-_BESIDE_EXAMPLES = {"intent", "metadata"}
+DETAILS_FIELD = annotations.DETAILS
+METADATA_FIELD = "rasa_metadata"  # That of the "example" and of its "intent".
+SECTIONS_FIELD = "rasa_sections"  # All else in the file, such as synonyms; the first record has it.
+_FIELDS = ("intent", DETAILS_FIELD, METADATA_FIELD, SECTIONS_FIELD)
 _DEFAULT_INTENT = "inform"  # Rasa skips an example that has none.
 
 # [text](entity), [text](entity:value), [text]{...} and [text][{...}, {...}].
@@ -27,34 +32,124 @@ _ENTITY = re.compile(
 _BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")  # Rasa uses `str.splitlines`.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.I | re.ASCII)
+_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,9}[1-9]|\.0)?")
 # The base loader leaves `no` and `1.10` as the strings that they are.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def read(source: files.Source, reading: Reading, labels: Labels) -> list[Sentence]:
-    sentences = [
-        _sentence(example, intent, f"{source.name}:{number}", labels)
-        for intent, number, example in _examples(source)
-    ]
-    if problem := exports.conflict(sentences):  # Rasa trains on both, and so do we.
-        files.note(f"{problem}; both are kept")
+def read(source: files.Source) -> list[tuple[str, Record]]:
+    """(origin, record) for each example, with entities as in Rasa's JSON."""
+    found: list[tuple[str, Record]] = []
+    sections: Record = {}
+    for name, node in _sections(source):
+        if name != "nlu":
+            sections[name] = _value(node)
+            continue
+        for entry in node.value if isinstance(node, yaml.SequenceNode) else ():
+            if isinstance(_mapping(entry).get("intent"), yaml.ScalarNode):
+                found += _examples(source.name, entry)
+            else:
+                sections.setdefault("nlu", []).append(_value(entry))
+    sections.pop("version", None)
+    if not found:
+        raise InputError(f"{source.name}: has no example under `nlu:`; give Rasa's NLU data")
+    found[0][1][SECTIONS_FIELD] = sections or None
+    return found
+
+
+def unwrapped(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """The examples of Rasa's older JSON. Any other record passes through."""
+    for origin, value in values:
+        data = value.get("rasa_nlu_data") if isinstance(value, dict) else None
+        if not isinstance(data, dict) or not json_values.is_records(data.get("common_examples")):
+            yield origin, value
+            continue
+        entries = [
+            {kind: one.get(name), "examples": "".join(f"- {text}\n" for text in listed)}
+            for field, kind, name, items in (
+                ("entity_synonyms", "synonym", "value", "synonyms"),
+                ("regex_features", "regex", "name", "pattern"),
+                ("lookup_tables", "lookup", "name", "elements"),
+            )
+            for one in (data[field] if json_values.is_records(data.get(field)) else ())
+            for listed in [one[items] if isinstance(one.get(items), list) else [one.get(items)]]
+        ]
+        data["common_examples"][0][SECTIONS_FIELD] = {"nlu": entries} if entries else None
+        for number, example in enumerate(data["common_examples"], 1):
+            yield f"{origin} (record {number})", {"entities": [], **example}
+
+
+def write(sink: files.Sink, sentences: Sequence[Sentence], writing: Writing) -> None:
+    """Keeps the order of the sentences, so an intent may head several blocks."""
+    lines, written = [], sink.written
+    marked = [(text, s) for s in sentences if (text := marked_up(s)) is not None]
+    written.records, written.left_out = len(marked), len(sentences) - len(marked)
+    for _, sentence in marked:
+        written.respaced += len(_BREAKS.findall(sentence.text))
+        written.lose(name for name in sentence.meta if name not in _FIELDS)
+        known = annotations.decoded(sentence.meta.get(DETAILS_FIELD, {}))
+        kept = [span for span in sentence.spans or () if details(sentence, span)]
+        written.lose([DETAILS_FIELD] * (not isinstance(known, dict) or len(kept) < len(known)))
+    groups = itertools.groupby(marked, lambda m: (intent_of(m[1]), _metadata(m[1], "intent")))
+    for (intent, shared), group in groups:
+        examples = [(text, _metadata(sentence, "example")) for text, sentence in group]
+        head, *body = block("intent", intent, (text for text, _ in examples))
+        if any(metadata for _, metadata in examples):
+            body = ["  examples:"]
+            for text, metadata in examples:
+                body += [f"  - text: {to_yaml(text)}"]
+                body += [f"    metadata: {to_yaml(metadata)}"] if metadata else []
+        lines += [head, *([f"  metadata: {to_yaml(shared)}"] if shared else []), *body]
+    carried = [s.meta[SECTIONS_FIELD] for s in sentences if SECTIONS_FIELD in s.meta]
+    carried = [found for found in map(annotations.decoded, carried) if isinstance(found, dict)]
+    entries = {to_yaml(entry): entry for found in carried for entry in found.get("nlu") or ()}
+    lines += [line for entry in entries.values() for line in _entry(entry)]
+    others = {name: value for found in carried for name, value in found.items() if name != "nlu"}
+    below = [f"{to_yaml(name)}: {to_yaml(value)}" for name, value in others.items()]
+    sink.file.write(HEAD + "\n".join([*section("nlu", lines), *below, ""]))
+
+
+def _metadata(sentence: Sentence, whose: str) -> Any:
+    found = annotations.decoded(sentence.meta.get(METADATA_FIELD))
+    return found.get(whose) if isinstance(found, dict) else None
+
+
+def _entry(entry: Any) -> list[str]:
+    """A synonym, regex or lookup table, as a block if it is as simple as most are."""
+    if isinstance(entry, dict) and len(entry) == 2 and isinstance(entry.get("examples"), str):
+        (kind, name), *_ = (item for item in entry.items() if item[0] != "examples")
+        texts = entry["examples"].splitlines()
+        if texts and all(text.startswith("- ") and text.isprintable() for text in texts):
+            return block(to_yaml(kind), name, (text[2:] for text in texts))
+    return [f"- {to_yaml(entry)}"]
+
+
+def inherited(mixes: Sequence[Sentence], real: Sequence[Sentence]) -> list[Sentence]:
+    """Gives mixed sentences what their `parents` among the real ones had from Rasa."""
+    found = [_inheriting(mix, [real[index] for index in mix.meta["parents"]]) for mix in mixes]
+    return with_sections(found, real)
+
+
+def with_sections(sentences: list[Sentence], whole: Sequence[Sentence]) -> list[Sentence]:
+    """Passes on what the first record of the `whole` file holds for all of it."""
+    if sentences and (sections := whole[0].meta.get(SECTIONS_FIELD)):
+        meta = {**sentences[0].meta, SECTIONS_FIELD: sections}
+        sentences[0] = dataclasses.replace(sentences[0], meta=meta)
     return sentences
 
 
-def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
-    """Keeps the order of the sentences, so an intent may head several blocks."""
-    lines, written = [], sink.written
-    for intent, group in itertools.groupby(sentences, intent_of):
-        examples = []
-        for sentence in group:
-            if (example := marked_up(sentence)) is None:
-                written.left_out += 1
-            else:
-                examples.append(example)
-                written.respaced += len(_BREAKS.findall(sentence.text))
-        lines += block("intent", intent, examples)
-        written.records += len(examples)
-    sink.file.write(HEAD + "\n".join([*section("nlu", lines), ""]))
+def _inheriting(sentence: Sentence, parents: Sequence[Sentence]) -> Sentence:
+    """Details for a mix of sentences: a role goes with the place, and a value with the text."""
+    old = [(p.value(s), s.label, details(p, s)) for p in parents for s in p.spans or ()]
+    spans, found = sentence.spans or (), {}
+    same_places = [s.label for s in spans] == [s.label for s in parents[0].spans or ()]
+    for index, (span, mark) in enumerate(zip(spans, offsets.marks_of(sentence))):
+        own = next((d for *its, d in old if its == [sentence.value(span), span.label]), {})
+        place = {k: v for k, v in (old[index][2] if same_places else own).items() if k != "value"}
+        if place := place | {k: v for k, v in own.items() if k == "value"}:
+            found[annotations.key(mark)] = place
+    meta = {**sentence.meta, DETAILS_FIELD: found}
+    return dataclasses.replace(sentence, meta=meta) if found else sentence
 
 
 def intent_of(sentence: Sentence) -> str:
@@ -66,8 +161,9 @@ def intent_of(sentence: Sentence) -> str:
 
 def details(sentence: Sentence, span: Span) -> dict[str, Any]:
     """The value, role and group that a span had in the user's Rasa data."""
-    known = sentence.meta.get(DETAILS_FIELD)
-    found = known.get(_key(*sentence.extent(span), span.label)) if isinstance(known, dict) else None
+    known = annotations.decoded(sentence.meta.get(DETAILS_FIELD))
+    key = annotations.key((*sentence.extent(span), span.label))
+    found = known.get(key) if isinstance(known, dict) else None
     return found if isinstance(found, dict) else {}
 
 
@@ -107,67 +203,64 @@ def to_yaml(value: Any) -> str:
     return value if plain else json_values.dumps(value, _UNPRINTABLE)
 
 
-def _examples(source: files.Source) -> Iterator[tuple[str, int, str]]:
-    """Yields the intent, line number and marked-up text of each example."""
-    seen = set()
-    for entry in _nlu(source):
-        fields = _mapping(entry)
-        intent, examples = fields.get("intent"), fields.get("examples")
-        if not isinstance(intent, yaml.ScalarNode):
-            continue  # Synonyms, regexes and lookup tables are not utterances.
-        if len(fields) < len(entry.value) or (examples is None and {*fields} - _BESIDE_EXAMPLES):
-            raise InputError(
-                f"{source.name}:{entry.start_mark.line + 1}: expected one `intent:` and one "
-                "`examples:`; start each intent with `- intent:`"
-            )
-        if examples is None:
-            continue
-        listed = isinstance(examples, yaml.SequenceNode)
-        for item in examples.value if listed else [examples]:
-            node = _mapping(item).get("text", item)
-            number = node.start_mark.line + 1
-            if not isinstance(node, yaml.ScalarNode) or (node.style == ">" and not listed):
-                raise InputError(f"{source.name}:{number}: expected text; write `examples: |`")
-            if id(node) in seen:
-                raise InputError(f"{source.name}:{number}: an alias repeats this; write it out")
-            seen.add(id(node))
-            if listed:
-                yield intent.value, number, node.value.strip()
-                continue
-            for offset, line in enumerate(node.value.split("\n"), node.style == "|"):
-                if (line := line.strip()).startswith("-"):
-                    yield intent.value, number + offset, line[1:].strip()
-                elif line and not line.startswith("#"):
-                    raise InputError(f"{source.name}:{number + offset}: start an example with `- `")
+def _examples(name: str, entry: yaml.Node) -> Iterator[tuple[str, Record]]:
+    fields = _mapping(entry)
+    examples, shared = fields.pop("examples", None), fields.pop("metadata", None)
+    if len(_mapping(entry)) < len(entry.value) or (examples is None and len(fields) > 1):
+        raise InputError(
+            f"{name}:{entry.start_mark.line + 1}: expected one `intent:` and one `examples:`; "
+            "start each intent with `- intent:`"
+        )
+    listed = isinstance(examples, yaml.SequenceNode)
+    for item in [] if examples is None else examples.value if listed else [examples]:
+        node = _mapping(item).get("text", item)
+        start = node.start_mark.line + 1
+        if not isinstance(node, yaml.ScalarNode) or (node.style == ">" and not listed):
+            raise InputError(f"{name}:{start}: expected text; write `examples: |`")
+        given = {"intent": shared, "example": _mapping(item).get("metadata")}
+        metadata = {whose: _value(found) for whose, found in given.items() if found}
+        lines = ["-" + node.value] if listed else node.value.split("\n")
+        for number, line in enumerate(
+            map(str.strip, lines), start + (node.style == "|" and not listed)
+        ):
+            if line.startswith("-"):
+                record = _record(line[1:].strip(), origin := f"{name}:{number}")
+                record |= {"intent": fields["intent"].value, METADATA_FIELD: metadata or None}
+                yield origin, record
+            elif line and not line.startswith("#"):
+                raise InputError(f"{name}:{number}: start an example with `- `")
 
 
-def _nlu(source: files.Source) -> list[yaml.Node]:
-    text, depth = "".join(source.blocks), 0
+def _record(example: str, origin: str) -> Record:
+    entities, markup = [], 0
+    for match in _ENTITY.finditer(offsets.check_size(example, origin)):
+        start = match.start() - markup
+        markup += len(match[0]) - len(match[1])
+        place = {"start": start, "end": start + len(match[1]), "text": match[1]}
+        given = annotations.decoded(match[4]) or {"entity": match[2], "value": match[3]}
+        for entity in given if isinstance(given, list) else [given]:
+            entities.append(entity | place if isinstance(entity, dict) else [match[0]])
+    return {"text": _ENTITY.sub(r"\1", example), "spans": entities}
+
+
+def _sections(source: files.Source) -> list[tuple[str, yaml.Node]]:
+    text, depth = "".join(source.blocks()), 0
     try:
         for event in yaml.parse(text, _LOADER):  # Composing recurses, so the depth comes first.
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
+            where = f"{source.name}:{event.start_mark.line + 1}"
             if depth > limits.NESTING:
-                raise InputError(
-                    f"{source.name}:{event.start_mark.line + 1}: YAML is nested over "
-                    f"{limits.NESTING} deep, the limit"
-                )
-        roots = list(yaml.compose_all(text, _LOADER))
+                raise InputError(f"{where}: YAML is nested over {limits.NESTING} deep, the limit")
+            if isinstance(event, yaml.AliasEvent):
+                raise InputError(f"{where}: an alias repeats part of the file; write it out")
+        roots = [r for r in yaml.compose_all(text, _LOADER) if isinstance(r, yaml.MappingNode)]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{source.name}:{mark.line + 1}" if mark else source.name
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{where}: not valid YAML: {problem}") from None
-    found = [
-        value
-        for root in roots
-        if isinstance(root, yaml.MappingNode)
-        for name, value in root.value
-        if name.value == "nlu" and isinstance(value, yaml.SequenceNode)
-    ]
-    if not found:
-        raise InputError(f"{source.name}: has no `nlu:` list; give Rasa's NLU training data")
-    return [entry for nlu in found for entry in nlu.value]
+    return [(str(name.value), node) for root in roots for name, node in root.value]
 
 
 def _mapping(node: yaml.Node) -> dict[str, yaml.Node]:
@@ -175,28 +268,11 @@ def _mapping(node: yaml.Node) -> dict[str, yaml.Node]:
     return {name.value: value for name, value in pairs if isinstance(name, yaml.ScalarNode)}
 
 
-def _sentence(example: str, intent: str, origin: str, labels: Labels) -> Sentence:
-    text = _ENTITY.sub(r"\1", offsets.check_size(example, origin))
-    meta: dict[str, Any] = {"intent": intent}
-    sentence = Sentence.from_text(text, meta=meta, origin=origin)
-    if labels in UNREAD:
-        return sentence
-    marks, markup = [], 0
-    for match in _ENTITY.finditer(example):
-        start = match.start() - markup
-        end = start + len(match[1])
-        markup += len(match[0]) - len(match[1])
-        given = {"entity": match[2], **({"value": match[3]} if match[3] else {})}
-        entities = json_values.loads(match[4], origin) if match[4] else given
-        for entity in entities if isinstance(entities, list) else [entities]:
-            label = entity.pop("entity", None) if isinstance(entity, dict) else None
-            if not isinstance(label, str) or not label.strip():
-                raise InputError(f"{origin}: {match[0]!r:.80} does not name an entity")
-            marks.append((start, end, label.strip()))
-            if entity:
-                meta.setdefault(DETAILS_FIELD, {})[_key(*marks[-1])] = entity
-    return offsets.with_marks(sentence, marks)
-
-
-def _key(start: int, end: int, label: str) -> str:
-    return f"{start}:{end}:{label}"
+def _value(node: yaml.Node) -> Any:
+    """In JSON's types. Whatever JSON would spell in another way stays text."""
+    if isinstance(node, yaml.ScalarNode):
+        literal = not node.style and _LITERAL.fullmatch(node.value)
+        return json.loads(node.value) if literal else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return list(map(_value, node.value))
+    return {name: _value(value) for name, value in _mapping(node).items()}

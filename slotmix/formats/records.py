@@ -1,83 +1,121 @@
-"""A sentence as a JSON record: text, tokens and tags, or character spans (doccano, Prodigy)."""
+"""A sentence as a record of fields, from JSON, Parquet or a row of a table; and JSON Lines."""
 
 import dataclasses
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from slotmix import spans
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, json_values, offsets, tags
-from slotmix.formats.offsets import Mark
-from slotmix.formats.options import UNREAD, Labels, Reading, Writing
+from slotmix.formats import annotations, columns, files, json_values, offsets
+from slotmix.formats.annotations import OVERLAPPING, SUGGESTED, Record
+from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
 
-Record = dict[str, Any]
-
-# Marks a text that was written twice on purpose, so that its labels may differ.
-OCCURRENCE = "slotmix_occurrence"
-SUGGESTED = "slotmix_suggested"
-SKIPPED = "skipped"  # Set on a record that a person saw and declined to label.
-_TOKENS = ("tokens", "words")
-_MARKS = ("spans", "entities", "label", "labels", "annotations")
-_ANSWERS = ("accept", "reject", "ignore")
-_DOCCANO = ("label", "labels")
-_WHOLE = re.compile(r"([0-9]{1,12})(\.0*)?")
-_RESERVED = {"text", "tags", "data", "answer", SUGGESTED, *_TOKENS, *_MARKS}
+SKIPPED = annotations.SKIPPED
+PROBLEM = "slotmix_problem"  # Why a record's labels, or its text, could not be read.
+_RESERVED = {"text", "tags", "data", "answer", "Comments", SUGGESTED, *annotations.SPAN_FIELDS}
+_RESERVED |= {"tokens", "words"}
+_DOCCANO_RESERVED = ("filename", "upload_name", "example_uuid")
+_DIALOGUE = ("dialogue", "dialogueid", "dialogid", "conversationid", "chatid", "id")
 
 
-def parse(
-    value: Any, origin: str, reading: Reading, labels: Labels, spellings: tags.Spellings
-) -> tuple[Sentence, bool]:
-    """Returns the record's sentence, and whether its labels were character spans."""
-    record = _as_record(value, origin, reading)
-    text_key, token_key = _text_keys(record, origin, reading)
-    tag_key, mark_key = _label_keys(record, origin, reading, text_key, token_key)
-    answer = record["answer"] if record.get("answer") in _ANSWERS else None
-    used = {text_key, token_key, tag_key, mark_key, SUGGESTED, answer and "answer"}
-    meta = {name: item for name, item in record.items() if name not in used and item is not None}
-    meta = dict(zip(usual_names(list(meta)), meta.values()))
-    if not (accepted := answer in (None, "accept")):
-        meta[SKIPPED] = True
-    text = _text(record[text_key], text_key, origin) if text_key else None
-    tokens = _tokens(record[token_key], token_key, origin) if token_key else None
-    if tokens and not tag_key and columns.key(token_key) not in _TOKENS and _are_phrases(tokens):
-        raise InputError(f"{origin}: `{token_key}` holds several texts; give a record for each")
-    if tag_key and accepted:
-        cells = tag_cells(record[tag_key])
-        sentence = build_tagged(text, tokens, cells, labels, spellings, meta, origin)
-    else:
-        sentence = build(text, tokens, None, meta, origin)
-    # Prodigy leaves `spans` out of an accepted record that has none.
-    marked = accepted and (mark_key or (answer and not tag_key))
-    if labels in UNREAD or not marked or text not in (None, sentence.text):
-        return sentence, False
+def spread(values: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[tuple[str, Any]]:
+    """A record for each turn of a chat, or each item of the list that `--text_column` goes into."""
+    for number, (origin, value) in enumerate(values, 1):
+        record = {"messages": value} if json_values.is_chat("messages", value) else value
+        if not isinstance(record, dict):
+            yield origin, value
+            continue
+        asked = (reading.text_column or "").partition(".")[0]
+        inner = (k for k, v in record.items() if json_values.is_chat(k, v) and asked not in record)
+        name = asked if json_values.is_records(record.get(asked)) else next(inner, None)
+        if name is None or columns.key(name) in columns.TOKENS:
+            yield origin, record
+            continue
+        shared = {k: v for k, v in record.items() if k != name}
+        shared["dialogue"] = shared.get(columns.pick(shared, _DIALOGUE) or "", str(number))
+        for index, turn in enumerate(record[name], 1):
+            speaker = turn.pop(columns.pick(turn, json_values.SPEAKER) or "", None)
+            if isinstance(speaker, dict):  # Such as {"role": "user", "name": "Ada"}.
+                turn["author"], speaker = speaker, speaker.get("role", speaker.get("type"))
+            if asked != name and (text := columns.pick(turn, (*columns.TEXT, "value"))):
+                turn[asked or "text"] = _parts(turn.pop(text))
+            elif asked != name:
+                turn[asked or "text"] = None  # Such as a call of a tool.
+            own = {f"{name}.{k}" if asked == name else k: v for k, v in turn.items()}
+            yield f"{origin} (turn {index})", shared | {"speaker": speaker} | own
 
-    items = record[mark_key] if mark_key else []
-    if text is None and not all(isinstance(item, dict) and "text" in item for item in items):
-        if tag_key:
-            return sentence, False
-        raise InputError(
-            f"{origin}: `{mark_key}` may count tokens or characters; give the record's `text` if "
-            "they count characters, or else a tag for each token"
-        )
-    found = marks(items, sentence.text, origin)
-    if SUGGESTED in record and not reading.approved_only:
-        suggested = marks(record[SUGGESTED], sentence.text, origin)
-        if set(found) == set(suggested):
-            return sentence, False  # doccano does not say whether anyone looked at it.
-    if from_doccano := _counts_utf16(record, mark_key, reading):
-        found = offsets.from_utf16(sentence.text, found)
-    labelled = offsets.with_marks(sentence, found)
-    if tokens and len(labelled) > len(sentence) and not from_doccano:
-        _refuse_token_counts(items, found, len(tokens), origin, reading)
-    if tag_key and labelled != sentence:
-        raise InputError(f"{origin}: `{tag_key}` and `{mark_key}` disagree; remove the stale one")
-    scores = {mark: i.get("score") for mark, i in zip(found, items) if isinstance(i, dict)}
-    scored = map(
-        spans.Span.scored, labelled.spans or (), map(scores.get, offsets.marks_of(labelled))
+
+def _parts(content: Any) -> Any:
+    """A message may be a list of parts, some of which are text."""
+    if not isinstance(content, list):
+        return content
+    texts = (part.get("text") if isinstance(part, dict) else part for part in content)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def as_record(value: Any, origin: str, reading: Reading) -> Record:
+    if isinstance(value, dict):
+        return value
+    if value is None or isinstance(value, str):
+        return {"text": value}
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[1], dict):
+        return {"text": value[0], **value[1]}  # spaCy's (text, {"entities": ...}).
+    if isinstance(value, list) and all(isinstance(token, str) for token in value):
+        if reading.text_column and reading.text_column.isdigit():
+            return {f"column_{number}": cell for number, cell in enumerate(value, 1)}
+        if not _are_phrases(value):
+            return {"tokens": value}
+    raise InputError(
+        f"{origin}: {value!r:.60} is not a text, its tokens or an object; give "
+        "--text_column=NUMBER if the text is in this list"
     )
-    return labelled.with_spans(scored), not tag_key
+
+
+def take_text(record: Record, origin: str, reading: Reading) -> tuple[str | None, list[str] | None]:
+    """Moves the text and the tokens out of a record. A nested one is made flat to find them."""
+    lists = (name for name, value in record.items() if isinstance(value, list))
+    tokens = record.pop(name) if (name := columns.pick(lists, columns.TOKENS)) else None
+    if name and columns.any_flagged([name], reading.text_column):
+        return None, _tokens(tokens, name, origin)
+    while True:
+        names = [k for k, v in record.items() if not isinstance(v, dict)]
+        wanted = reading.text_column
+        at = names.index("text") if "text" in names else columns.text(names)
+        found = wanted in names or (wanted or "").isdigit() if wanted else at is not None
+        if found or tokens is not None or len(names) == len(record):
+            break
+        for outer in [k for k in record if k not in names]:
+            record |= {f"{outer}.{k}": v for k, v in record.pop(outer).items()}
+    if wanted:
+        at = columns.chosen(names, "text_column", wanted, origin)
+    elif at is None and isinstance(record.get("data"), str):  # doccano before 1.6.
+        at = names.index("data")
+    if at is None and tokens is None:
+        raise InputError(
+            f"{origin}: cannot tell which field holds the text, among {columns.listed(names)}; "
+            "give --text_column=NAME"
+        )
+    text = None if at is None else record.pop(names[at])
+    if isinstance(text, list) and at is not None:
+        if _are_phrases(words := _tokens(text, names[at], origin)):
+            raise InputError(f"{origin}: `{names[at]}` holds several texts; give a record for each")
+        return None, words
+    text = None if at is None else offsets.check_size("" if text is None else str(text), origin)
+    return text, None if tokens is None else _tokens(tokens, str(name), origin)
+
+
+def _tokens(items: Any, name: str, origin: str) -> list[str]:
+    tokens = [item.get("text") if isinstance(item, dict) else item for item in items]
+    if not all(type(token) in (str, int, float) for token in tokens):
+        raise InputError(f"{origin}: `{name}` is not a list of tokens; give --text_column=NAME")
+    words = [str(token) or " " for token in tokens]
+    offsets.check_size(" ".join(words), origin)
+    return words
+
+
+def _are_phrases(tokens: list[str]) -> bool:
+    return 0 < len(tokens) <= 2 * sum(token.strip().count(" ") for token in tokens)
 
 
 def build(
@@ -97,60 +135,9 @@ def build(
     return Sentence.from_tokens(tokens or [], spelled, meta=meta, origin=origin)
 
 
-def build_tagged(
-    text: str | None,
-    tokens: list[str] | None,
-    cells: list[str],
-    labels: Labels,
-    spellings: tags.Spellings,
-    meta: Record,
-    origin: str,
-) -> Sentence:
-    """Tags that are withheld still settle the tokens, so that predicted tags can stand by them."""
-    if labels not in UNREAD:
-        return build(text, tokens, spellings.spell(cells, origin), meta, origin)
-    words = (text or "").split() if tokens is None else tokens
-    fits = labels == "withheld" and len(cells) == len(words)
-    return build(text, tokens, ["O"] * len(cells) if fits else None, meta, origin).with_spans(None)
-
-
-def marks(items: Any, text: str, origin: str) -> list[Mark]:
-    """Reads spans given as `[start, end, label]`, or as objects with such fields."""
-    found = []
-    for item in items if isinstance(items, list) else [items]:
-        start = end = label = None
-        if isinstance(item, list) and len(item) >= 3:
-            start, end, label = item[:3]
-        elif isinstance(item, dict):
-            start, end = (item.get(edge, item.get(f"{edge}_offset")) for edge in ("start", "end"))
-            label = next(
-                (item[k] for k in ("label", "labels", "entity", "type") if k in item), None
-            )
-        kinds = label if isinstance(label, list) and label else [label]
-        names = [str(kind).strip() if type(kind) in (str, int) else "" for kind in kinds]
-        start, end = _offset(start), _offset(end)
-        if start is None or end is None or not all(names):
-            raise InputError(f"{origin}: {item!r:.80} is not a span with a start, end and label")
-        quoted = item.get("text") if isinstance(item, dict) else None
-        if isinstance(quoted, str) and _letters(quoted) != _letters(text[start:end]):
-            raise InputError(
-                f"{origin}: the span {start}-{end} is {text[start:end]!r:.60} but should be "
-                f"{quoted!r:.60}; the text was changed after labelling, so correct the offsets"
-            )
-        found += [(start, end, name) for name in names]
-    return found
-
-
-def tag_cells(value: Any) -> list[str]:
-    return [str(tag) for tag in value] if isinstance(value, list) else str(value).split()
-
-
-def tag_sample(values: Iterable[Any]) -> Iterator[str]:
-    """Some of the tags of these records, from which to tell their scheme."""
-    for record in values:
-        for name, value in record.items() if isinstance(record, dict) else ():
-            if columns.key(name) in columns.TAGS and _is_flat(value):
-                yield from tag_cells(value)
+def odd(sentence: Sentence, problem: Exception | str) -> Sentence:
+    """A record that keeps its place in the file, but gives no label."""
+    return dataclasses.replace(sentence, spans=None, meta={**sentence.meta, PROBLEM: str(problem)})
 
 
 def usual_names(names: Sequence[str]) -> list[str]:
@@ -163,179 +150,45 @@ def usual_names(names: Sequence[str]) -> list[str]:
     return renamed
 
 
-def fields(sentence: Sentence) -> Record:
+def fields(sentence: Sentence, reserved: Sequence[str] = ()) -> Record:
     """The text, tokens and other fields. One whose name means something else here is renamed."""
-    meta = {f"meta_{k}" if _is_reserved(k, v) else k: v for k, v in sentence.meta.items()}
-    return {"text": sentence.text, "tokens": sentence.tokens, **meta}
+    record = {"text": sentence.text, "tokens": sentence.tokens}
+    for name, value in sentence.meta.items():
+        taken = name in _RESERVED or (isinstance(value, list) and columns.key(name) in _RESERVED)
+        if name != OVERLAPPING or sentence.spans is not None:
+            record[f"meta_{name}" if taken or name in reserved else name] = value
+    return record
 
 
-def _is_reserved(name: str, value: Any) -> bool:
-    return name in _RESERVED or (isinstance(value, list) and columns.key(name) in _RESERVED)
-
-
-def numbered(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """Numbers the later copies of a text whose labels differ, as happens in real corpora."""
-    versions: dict[str, list[list[Mark]]] = {}
-    for sentence in sentences:
-        if sentence.spans is not None:
-            seen, found = versions.setdefault(sentence.text, []), offsets.marks_of(sentence)
-            if found not in seen:
-                seen.append(found)
-            if index := seen.index(found):
-                meta = {**sentence.meta, OCCURRENCE: index + 1}
-                sentence = dataclasses.replace(sentence, meta=meta)
-        yield sentence
+def quoted_spans(sentence: Sentence) -> list[Record]:
+    """Each span's start, end, label and text, and the score of a predicted one."""
+    found: list[Record] = [
+        {"start": start, "end": end, "label": label, "text": sentence.text[start:end]}
+        for start, end, label in annotations.marks_of(sentence) or ()
+    ]
+    for item, span in zip(found, sentence.spans or ()):
+        item |= {} if span.score is None else {"score": round(float(span.score), 3)}
+    return found
 
 
 def write_jsonl(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
     def record(sentence: Sentence) -> Record:
-        if sentence.spans is None:
-            return fields(sentence)
-        found = [
-            {"start": start, "end": end, "label": label, "text": sentence.text[start:end]}
-            | ({} if span.score is None else {"score": round(float(span.score), 3)})
-            for span, (start, end, label) in zip(sentence.spans, offsets.marks_of(sentence))
-        ]
-        return {**fields(sentence), "tags": sentence.tags, "spans": found}
+        marks, found = annotations.marks_of(sentence), fields(sentence)
+        found |= {} if sentence.spans is None else {"tags": sentence.tags}
+        found |= {} if marks is None else {"spans": quoted_spans(sentence)}
+        return found | ({SUGGESTED: marks or []} if writing.suggestions else {})
 
     files.put_lines(sink, (json_values.dumps(record(sentence)) for sentence in sentences))
 
 
 def write_doccano(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> None:
-    def record(sentence: Sentence) -> Record:
-        found = offsets.to_utf16(sentence.text, offsets.marks_of(sentence))
-        # doccano exports an unlabelled record with `"label": []`, as if it had no spans.
-        unreviewed = writing.suggestions or sentence.spans is None
-        return {**fields(sentence), "label": found, **({SUGGESTED: found} if unreviewed else {})}
-
-    files.put_lines(sink, (json_values.dumps(record(sentence)) for sentence in numbered(sentences)))
-
-
-def _as_record(value: Any, origin: str, reading: Reading) -> Record:
-    if isinstance(value, dict):
-        return value
-    if value is None or isinstance(value, str):
-        return {"text": value}
-    if isinstance(value, list) and len(value) == 2 and isinstance(value[1], dict):
-        return {"text": value[0], **value[1]}  # spaCy's (text, {"entities": ...}).
-    if isinstance(value, list) and all(isinstance(token, str) for token in value):
-        if reading.text_column and reading.text_column.isdigit():
-            return {f"column_{number}": cell for number, cell in enumerate(value, 1)}
-        if _are_phrases(value):
-            raise InputError(
-                f"{origin}: {value!r:.60} does not look like a sentence's tokens; give "
-                "--text_column=NUMBER if one of these is the text"
-            )
-        return {"tokens": value}
-    raise InputError(f"{origin}: expected an object with a text, not {value!r:.60}")
-
-
-def _are_phrases(tokens: list[str]) -> bool:
-    return 0 < len(tokens) <= 2 * sum(token.strip().count(" ") for token in tokens)
-
-
-def _text_keys(record: Record, origin: str, reading: Reading) -> tuple[str, str]:
-    """The fields of the text and of the tokens; "" for one that is absent."""
-    names = list(record)
-    lists = [name for name in names if isinstance(record[name], list)]
-    token_key = "" if (at := columns.named(lists, _TOKENS)) is None else lists[at]
-    index: int | None
-    if reading.text_column:
-        index = columns.chosen(names, "text_column", reading.text_column, origin)
-    else:
-        index = names.index("text") if "text" in record else columns.text(names)
-    text_key = "" if index is None else names[index]
-    if not text_key and isinstance(record.get("data"), str):  # doccano before 1.6.
-        text_key = "data"
-    if text_key and isinstance(record[text_key], list):
-        return "", text_key
-    if not text_key and not token_key:
-        raise InputError(
-            f"{origin}: cannot tell which field holds the text, among {columns.listed(names)}; "
-            "give --text_column=NAME"
-        )
-    return text_key, token_key
-
-
-def _label_keys(
-    record: Record, origin: str, reading: Reading, text_key: str, token_key: str
-) -> tuple[str, str]:
-    """The fields of the tags and of the character spans; "" for one that is absent."""
-    names = [name for name in record if name not in (text_key, token_key)]
-    if reading.tag_column:
-        names = [names[columns.chosen(names, "tag_column", reading.tag_column, origin)]]
-    tag_key = mark_key = ""
-    for name in names:
-        value, kind = record[name], columns.key(name)
-        asked = bool(reading.tag_column)
-        if _is_flat(value) and (asked or kind in columns.TAGS or kind == "label"):
-            # `"labels": ["spam"]` beside a text is a class, and `"tags": "urgent"` a keyword.
-            cells = tag_cells(value)
-            evident = any(map(tags.is_tag, cells)) and (
-                "O" in cells or cells[0][:2] in ("B-", "I-")
-            )
-            listed = token_key and isinstance(value, list) and (cells or kind not in _MARKS)
-            if asked and cells or listed or evident:
-                tag_key = name if not tag_key or kind == "nertags" else tag_key
-                continue
-        nested = isinstance(value, list) and (not value or not _is_flat(value))
-        if nested and (asked or kind in _MARKS) and (not mark_key or not record[mark_key]):
-            mark_key = name
-    return tag_key, mark_key
-
-
-def _offset(value: Any) -> int | None:
-    """A spreadsheet or pandas may have made 4 into "4" or 4.0."""
-    whole = _WHOLE.fullmatch(str(value))
-    return int(whole[1]) if whole else None
-
-
-def _is_flat(value: Any) -> bool:
-    if isinstance(value, list):
-        return not any(isinstance(item, list | dict) for item in value)
-    return isinstance(value, str)
-
-
-def _text(value: Any, name: str, origin: str) -> str:
-    if isinstance(value, dict | bool):
-        raise InputError(f"{origin}: `{name}` is not text; give --text_column=NAME")
-    return offsets.check_size("" if value is None else str(value), origin)
-
-
-def _tokens(items: list[Any], name: str, origin: str) -> list[str]:
-    tokens = [item.get("text") if isinstance(item, dict) else item for item in items]
-    if not all(type(token) in (str, int, float) for token in tokens):
-        raise InputError(f"{origin}: `{name}` is not a list of tokens; give --text_column=NAME")
-    words = [str(token) or " " for token in tokens]
-    offsets.check_size(" ".join(words), origin)
-    return words
-
-
-def _refuse_token_counts(
-    items: list[Any], found: list[Mark], tokens: int, origin: str, reading: Reading
-) -> None:
-    """Spans that cut the record's own tokens, and would fit as numbers of tokens, may be that."""
-    vouched = all(isinstance(item, dict) and {"text", "token_start"} & {*item} for item in items)
-    if (
-        not vouched
-        and reading.input_format != "prodigy"
-        and all(end <= tokens for _, end, _ in found)
-    ):
-        raise InputError(
-            f"{origin}: the spans seem to count tokens; give a tag for each token instead, or "
-            "--input_format=prodigy if they do count characters"
-        )
-
-
-def _counts_utf16(record: Record, mark_key: str, reading: Reading) -> bool:
-    if reading.input_format in ("doccano", "prodigy"):
-        return reading.input_format == "doccano"
-    # Its intent and slot projects have `entities` as spaCy does, but `cats` in a list.
-    its_fields = columns.key(mark_key) in _DOCCANO or isinstance(record.get("cats"), list)
-    items = record[mark_key] if mark_key else []
-    return any("start_offset" in item if isinstance(item, dict) else its_fields for item in items)
-
-
-def _letters(text: str) -> str:
-    """Label Studio exports a newline in a span as a backslash and an n."""
-    return "".join(text.replace("\\n", "").split())
+    """Its import makes a table of the records, and rejects the NaN that fills a gap there."""
+    found = []
+    for sentence in sentences:
+        marks = annotations.marks_of(sentence)
+        label = offsets.to_utf16(sentence.text, marks or [])
+        # An unlabelled record must have `"label": []` too, so that is marked as a suggestion.
+        unreviewed = {SUGGESTED: label} if writing.suggestions or marks is None else {}
+        found.append(fields(sentence, _DOCCANO_RESERVED) | {"label": label} | unreviewed)
+    blank = {name: "" for record in found for name in record}
+    files.put_lines(sink, (json_values.dumps(blank | record) for record in found))

@@ -2,18 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
 
-from slotmix import tokenizing
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, json_values, offsets, records, tables, tags, token_rows
-from slotmix.formats.options import UNREAD, Labels, Reading, Writing
+from slotmix.formats import annotations, columns, exports, files, records, tables, tags, token_rows
+from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_MARKS = re.compile(r'\[\s*(?:\{[^{}]*"start"|\[\d+, ?\d+, ?")')
-_OWN_COLUMNS = ["slots", "spans"]
+lines = tables.sheet_lines
 
 
 def is_header(row: list[str], reading: Reading = Reading()) -> bool:
@@ -25,81 +20,48 @@ def is_header(row: list[str], reading: Reading = Reading()) -> bool:
     return columns.text([cell for cell in row if not re.search(r"[.!?]\s*$", cell)]) is not None
 
 
-def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
+def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> list[Sentence]:
+    """Makes a record of each row, to be read as one of JSON is."""
     header, width, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
     top = list(itertools.islice(rows, 1000))
-    sample = [cells for _, cells in top if cells]
+    rows, sample = itertools.chain(top, rows), [cells for _, cells in top if cells]
     if not sample:
-        return
-    ours = _own_columns(header or [], sample)
-    if not ours and (layout := token_rows.layout(source.name, header, top, reading)):
-        yield from token_rows.read(source.name, layout, top, rows, reading, labels)
-        return
-    text_at = _text_column(source.name, header, sample, reading, bool(ours))
-    marks_at = ours[-1] if ours else _marks_column(sample, text_at)
-    tags_at = (
-        None if ours else _tag_column(source.name, header or sample[0], sample, text_at, reading)
+        return []
+    shown, ours = header or sample[0], tables.is_ours(header or [])
+    if not ours and (at := token_rows.layout(source.name, header or [""] * width, top, reading)):
+        plain = reading.replace(text_column=None, tag_column="tags")
+        return exports.sentences(token_rows.records(source.name, at, rows), plain, labels)
+    names: list[str] = []
+    for number, name in enumerate(header or [""] * width, 1):
+        names.append(name if name and name not in names else f"column_{number}")
+    text = names[_text_column(source.name, header, sample, reading, ours)]
+    if tag := reading.tag_column:
+        tag = names[columns.chosen(shown, "tag_column", tag, source.name)]
+    values = (
+        (
+            f"{source.name}:{number}",
+            {k: v if k == text else v.strip() for k, v in zip(names, cells or [""])},
+        )
+        for number, cells in rows
+        # A blank row is layout, and files put end to end repeat their header.
+        if width == 1 or (cells and (ours or cells != header))
     )
-    names = _names(_unescaped(header) if header and ours else header, width)
-    others = [i for i in range(width) if i not in (text_at, tags_at, marks_at, *ours)]
-    known = [] if tags_at is None else " ".join(row[tags_at] for row in sample).split()
-    spellings = tags.Spellings(known, reading)
-    every, ahead = itertools.tee(
-        (number, _unescaped(cells) if ours else cells)
-        for number, cells in itertools.chain(top, rows)
-        if ours or width == 1 or cells != header  # Files put end to end repeat it.
-    )
-    texts = (offsets.check_size(c[text_at], f"{source.name}:{n}") if c else "" for n, c in ahead)
-    for (number, cells), cut in zip(every, tokenizing.cut_each(texts)):
-        origin = f"{source.name}:{number}"
-        if not cells:
-            if width == 1:  # Elsewhere a blank row is layout, and not a record.
-                yield Sentence("", (), origin=origin)
-            continue
-        text = cells[text_at]
-        meta = {names[i]: cells[i].strip() for i in others if cells[i].strip()}
-        if tags_at is not None and (given := cells[tags_at].split()):
-            sentence = records.build_tagged(text, None, given, labels, spellings, meta, origin)
-        else:
-            sentence = Sentence(text, cut, None, meta, origin)
-        if marks_at is not None and labels not in UNREAD and cells[marks_at].strip():
-            marks = records.marks(json_values.loads(cells[marks_at], origin), text, origin)
-            sentence = offsets.with_marks(sentence, marks)
-        yield sentence
+    return exports.sentences(values, reading.replace(text_column=text, tag_column=tag), labels)
 
 
 def write(kind: str, sink: files.Sink, sentences: list[Sentence], writing: Writing) -> None:
-    names = list(dict.fromkeys(name for sentence in sentences for name in sentence.meta))
-
-    def row(sentence: Sentence) -> list[Any]:
-        slots = "; ".join(f"{s.label}: {sentence.value(s)}" for s in sentence.spans or ())
-        marks = "" if sentence.spans is None else offsets.marks_of(sentence)
-        return [sentence.text, *(sentence.meta.get(name, "") for name in names), slots, marks]
-
-    header = ["text", *names, *_OWN_COLUMNS]
-    sink.file.writelines(lines(header, map(row, sentences), "\t" if kind == "tsv" else ","))
+    rows = []
+    for sentence in sentences:
+        marks = annotations.marks_of(sentence)
+        rows.append(records.fields(sentence) | {"tokens": None})
+        rows[-1] |= {"slots": annotations.spelt(sentence.text, marks or []), "spans": marks}
+        rows[-1] |= {annotations.SUGGESTED: marks or []} if writing.suggestions else {}
+    own = ["slots", "spans", *[annotations.SUGGESTED] * writing.suggestions]
+    names = dict.fromkeys(name for row in [["text"], *rows] for name in row)
+    header = [*(name for name in names if name not in (*own, "tokens")), *own]
+    cells = (["" if row.get(name) is None else row[name] for name in header] for row in rows)
+    sink.file.writelines(lines(header, cells, "\t" if kind == "tsv" else ","))
     sink.written.records += len(sentences)
-
-
-def lines(header: list[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[str]:
-    """A sheet for people to read, in which no cell can run as a formula."""
-    yield "\ufeff"  # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-    for row in itertools.chain([header], rows):
-        cells = map(json_values.as_text, row)
-        safe = ("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
-        yield delimiter.join(map(tables.quote, safe)) + "\n"
-
-
-def _own_columns(header: list[str], sample: list[list[str]]) -> list[int]:
-    """Where a sheet that was written here has its slots and spans, however it was rearranged."""
-    places = {columns.key(name): index for index, name in enumerate(header)}
-    found = [places[name] for name in _OWN_COLUMNS if name in places]
-    listed = len(found) == 2 and any(row[found[1]].strip()[:1] in "[" for row in sample)
-    return found if listed else []
-
-
-def _unescaped(cells: list[str]) -> list[str]:
-    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def _text_column(
@@ -134,26 +96,3 @@ def _text_column(
         f"{name}: cannot tell which column holds the text, among {columns.listed(names)}; give "
         "--text_column=NAME, or its number if there is no header"
     )
-
-
-def _tag_column(
-    name: str, names: list[str], sample: list[list[str]], text_at: int, reading: Reading
-) -> int | None:
-    if reading.tag_column:
-        return columns.chosen(names, "tag_column", reading.tag_column, name)
-    found = [i for i, cells in enumerate(zip(*sample)) if i != text_at and tags.are_tags(cells)]
-    return found[-1] if found else None
-
-
-def _marks_column(sample: list[list[str]], text_at: int) -> int | None:
-    """Label Studio's CSV export has a cell of spans, as JSON. So has a sheet written here."""
-    cells = (cell for row in sample for cell in enumerate(row))
-    return next((i for i, cell in cells if i != text_at and _MARKS.match(cell)), None)
-
-
-def _names(header: list[str] | None, width: int) -> list[str]:
-    """The names under which other columns are carried."""
-    names: list[str] = []
-    for number, name in enumerate(records.usual_names(header or [""] * width), 1):
-        names.append(name if name and name not in names else f"column_{number}")
-    return names

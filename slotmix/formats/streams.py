@@ -81,12 +81,12 @@ class OneShot(Stream):
 class Pairs(OneShot):
     """The pairs of a file. `skipped` counts those so far that were blank on one side.
 
-    A row that is blank on both sides ends a document.
+    A row that is blank on both sides ends a document. `unused` names the file's other columns.
     """
 
-    def __init__(self, name: str, rows: Iterable[Pair]) -> None:
-        super().__init__(self._filled(name, rows))
-        self.skipped = 0
+    def __init__(self, source: files.Source, rows: Iterable[Pair]) -> None:
+        super().__init__(self._filled(source.name, rows))
+        self.skipped, self.unused = 0, source.unused
 
     def _filled(self, name: str, rows: Iterable[Pair]) -> Iterator[Block]:
         numbered = self._numbered(blocks_of(rows))

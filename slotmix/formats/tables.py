@@ -1,14 +1,14 @@
-"""CSV and TSV as spreadsheets save them and as people type them."""
+"""Rows of cells: of a workbook, and of CSV and TSV as they are saved and typed."""
 
 import collections
 import csv
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
-from slotmix.formats import files, limits, offsets
+from slotmix.formats import binary, columns, files, json_values, limits, offsets
 from slotmix.formats.options import Reading
 
 Row = tuple[int, list[str]]  # The number of the line where it starts, and its cells.
@@ -16,6 +16,7 @@ Row = tuple[int, list[str]]  # The number of the line where it starts, and its c
 _BATCH = 10_000  # Lines from which the quoting of a TSV is told.
 _TITLE_ROWS = 20
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+_FORMULA = re.compile(r"(?!-[0-9.]+\Z)'*[=+\-@\t\r]")
 _QUOTED = r'(?:^|(?<=\t))"((?:[^"]|"")*+)(?:"(?=\t|$){})'
 
 
@@ -30,7 +31,44 @@ class Table(NamedTuple):
 def read(
     source: files.Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
 ) -> Table:
-    """Reads a "csv" or "tsv" file from its header on, or from the top if it has none."""
+    """Reads a "csv", "tsv" or "xlsx" file from its header on, or from the top if it has none."""
+    if kind == "xlsx":
+        delimiter, rows = "\t", binary.sheet(source, is_header)
+    else:
+        delimiter, rows = _parted(source, kind, reading, is_header)
+    top = list(itertools.islice(rows, 1000))
+    cells = [row for _, row in top]
+    widths = collections.Counter(len(row) for row in cells if _filled(row))
+    width = widths.most_common(1)[0][0] if widths else 1
+    at = None if reading.header is False else _find_header(cells, is_header)
+    if at is None and reading.header:
+        fullest = max(map(_filled, cells[:_TITLE_ROWS]), default=0)
+        at = next((i for i, row in enumerate(cells) if _filled(row) >= min(fullest, 2)), None)
+    titled = at is None and reading.header is None and width > 1 and has_title(cells)
+    header, padded, above = None, False, top[: at or int(titled)]
+    if at is not None:
+        header, width = [cell.strip() for cell in cells[at]], len(cells[at])
+        padded = delimiter != "\t" and _is_spaced(cells[at])
+    flagged = reading.delimiter or reading.text_column or reading.source_column
+    prose = delimiter == "," and width > 1 and 2 * sum(map(_is_spaced, cells)) > widths.total()
+    if prose and not header and not flagged:
+        raise InputError(
+            f"{source.name}: has no header, and its commas may be part of the text; give "
+            "--input_format=text if each line is one text, or --delimiter=, if not"
+        )
+    top = top[len(above) + bool(header) :]
+    rows = _fit(source.name, itertools.chain(top, rows), width, header, delimiter, padded)
+    if any(_filled(row) >= width for _, row in above):
+        rows = itertools.chain(rows, _note_title(source.name, above[0]))
+    if is_ours(header or []):
+        header = _unescaped(header or [])
+        rows = ((number, _unescaped(row)) for number, row in rows)
+    return Table(header, width, rows)
+
+
+def _parted(
+    source: files.Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
+) -> tuple[str, Iterator[Row]]:
     csv.field_size_limit(2 * limits.TEXT_CHARACTERS)  # Ends a quote that never closes.
     lines, start = offsets.sized_lines(source), 1
     if declared := _DELIMITER_LINE.fullmatch(source.head[0]):  # Excel's own first line.
@@ -38,41 +76,53 @@ def read(
     delimiter = reading.delimiter or (declared[1] if declared else None)
     delimiter = delimiter or _delimiter(source.head, kind, is_header)
     quoted = reading.quoting == "csv" if reading.quoting else None if delimiter == "\t" else True
-    rows = _rows(source.name, lines, start, delimiter, quoted)
-    top = list(itertools.islice(rows, 1000))
-    cells = [row for _, row in top]
-    widths = collections.Counter(len(row) for row in cells if _filled(row))
-    width = widths.most_common(1)[0][0] if widths else 1
-    at = None if reading.header is False else find_header(cells, is_header)
-    if at is None and reading.header:
-        fullest = max(map(_filled, cells[:_TITLE_ROWS]), default=0)
-        at = next((i for i, row in enumerate(cells) if _filled(row) >= min(fullest, 2)), None)
-    header, padded = None, False
-    if at is not None:
-        if any(_filled(row) >= _filled(cells[at]) for row in cells[:at]):  # They might be data.
-            rows = itertools.chain(rows, _note_header(source.name, top[at][0]))
-        header, top = [cell.strip() for cell in cells[at]], top[at + 1 :]
-        width = len(header)
-        padded = delimiter != "\t" and width > 1 and all(c[:1] == " " for c in cells[at][1:])
-    fitted = _fit(source.name, itertools.chain(top, rows), width, header, delimiter, padded)
-    return Table(header, width, fitted)
+    return delimiter, _rows(source.name, lines, start, delimiter, quoted)
 
 
-def _note_header(name: str, number: int) -> Iterator[Row]:
+def _note_title(name: str, title: Row) -> Iterator[Row]:
     """No rows, but a note once the table has been read to its end."""
-    files.note(f"{name}:{number}: taken for the header; --noheader reads the rows above it too")
+    files.note(f"{name}:{title[0]}: taken for a title; --noheader reads every row as data")
     yield from ()
 
 
-def find_header(rows: Sequence[list[str]], is_header: Callable[[list[str]], bool]) -> int | None:
+def _find_header(rows: Sequence[list[str]], is_header: Callable[[list[str]], bool]) -> int | None:
     """The index of the header. What stands above it is narrower, or set off by a blank row."""
     widest = 0
     for index, row in enumerate(rows[:_TITLE_ROWS]):
         set_off = 0 < index < _TITLE_ROWS // 2 and not _filled(rows[index - 1])
+        # Below several rows, one word or the names of languages may just be more data.
+        set_off &= index == 2 or (_filled(row) > 1 and not columns.languages(row))
         if (widest < _filled(row) or set_off) and is_header(row):
             return index
         widest = max(widest, _filled(row))
     return None
+
+
+def has_title(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether one row stands apart above all the others, which no blank row parts."""
+    return bool(re.fullmatch("10+111+0*", "".join(str(min(_filled(row), 1)) for row in rows)))
+
+
+def _is_spaced(row: list[str]) -> bool:
+    return len(row) > 1 and all(cell[:1] == " " for cell in row[1:])
+
+
+def sheet_lines(header: list[str], rows: Iterable[Iterable[Any]], gap: str = ",") -> Iterator[str]:
+    """A sheet for people to read, in which no cell can run as a formula."""
+    yield "\ufeff"  # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+    for row in itertools.chain([header], rows):
+        cells = map(json_values.as_text, row)
+        yield gap.join(quote("'" + c if _FORMULA.match(c) else c) for c in cells) + "\n"
+
+
+def is_ours(header: list[str]) -> bool:
+    """Whether `sheet_lines` wrote this: tagged sentences, or translations beside other columns."""
+    translated = len(header) > 2 and header[-2:] == ["source", "target"]
+    return translated or {"slots", "spans"} <= set(map(columns.key, header))
+
+
+def _unescaped(cells: list[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[list[str]]:
@@ -105,14 +155,13 @@ def _delimiter(head: list[str], kind: str, is_header: Callable[[list[str]], bool
 
     def merit(delimiter: str) -> tuple[bool, int, float]:
         rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-        at = find_header(rows, is_header)
+        at = _find_header(rows, is_header)
         if at is not None and not any("\t" in cell.strip() for cell in rows[at]):
             return True, len(rows[at]), delimiter == usual
         rows = [row for row in rows if _filled(row)] or [[]]
         width, count = collections.Counter(map(len, rows)).most_common(1)[0]
         agreed = count / len(rows) if width > 1 else 0
-        # Prose has commas and semicolons too, so a TSV is taken at its word unless all rows agree.
-        if kind == "tsv" and delimiter != usual and not (agreed == 1 and len(rows) > 4):
+        if kind == "tsv":  # Prose has commas and semicolons too, so it is taken at its word.
             agreed = 0
         return False, 0, agreed + 0.1 * (delimiter == usual) + 0.2 * (delimiter == "\t") * agreed
 

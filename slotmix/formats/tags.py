@@ -23,6 +23,12 @@ def are_tags(cells: Iterable[str]) -> bool:
     return "O" in words and 2 * sum(map(is_tag, words)) > len(words)
 
 
+def are_a_field(words: list[str], named: bool) -> bool:
+    """Whether the words of a field are tags. Under another name, `O` may be a blood type."""
+    opens = any(word.startswith(("B-", "I-")) for word in words)
+    return 2 * sum(map(is_tag, words)) > len(words) and opens and (named or "O" in words)
+
+
 class Spellings(dict[str, str]):
     """Maps a file's tags to O or PREFIX-type, and refuses the rest.
 

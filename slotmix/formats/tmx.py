@@ -1,28 +1,28 @@
 """Translation memories."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
-from xml.parsers import expat
+from xml.etree import ElementTree
 
 from slotmix.errors import InputError
 from slotmix.formats import files, limits
 from slotmix.formats.options import Reading
 from slotmix.sentence import Pair
 
-_CODES = {"bpt", "ept", "it", "ph", "ut"}  # These hold the original file's markup, not its text.
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def read(source: files.Source, reading: Reading) -> Iterator[Pair]:
     """Yields each unit's pair. A side that the unit lacks is blank."""
-    parser = _Parser(source.name)
     wanted = [reading.source_column, reading.target_column]
     seen: dict[str, None] = {}
     complete = False
-    for unit in parser.units(source):
+    for declared, unit in _units(source):
         seen.update(dict.fromkeys(unit))
         if not wanted[0] and unit:
             others = [language for language in unit if language != _match(unit, wanted[1])]
-            wanted[0] = _match(others, parser.source_language) or next(iter(others), None)
+            wanted[0] = _match(others, declared) or next(iter(others), None)
         ours = _match(unit, wanted[0])
         others = [language for language in unit if language != ours]
         if not reading.target_column:
@@ -43,73 +43,58 @@ def read(source: files.Source, reading: Reading) -> Iterator[Pair]:
         )
 
 
-def _code(language: str) -> str:
-    return language.lower().replace("_", "-")
+def _code(language: str | None) -> str:
+    return (language or "unnamed").lower().replace("_", "-")
 
 
 def _match(languages: Collection[str], wanted: str | None) -> str | None:
     """Finds `en-US` for `en-us`, or failing that for `en`."""
-    wanted = _code(wanted or "")
-    if wanted in languages:
+    if (wanted := _code(wanted)) in languages:
         return wanted
     near = (x for x in languages if x.startswith(wanted + "-") or wanted.startswith(x + "-"))
     return next(near, None)
 
 
-class _Parser:
-    """Streams `<tu>` elements as {language: text}."""
+def _units(source: files.Source) -> Iterator[tuple[str | None, dict[str, str]]]:
+    """Yields the header's source language, and each unit as {language: text}."""
+    declared, depth = None, 0
+    for event, element in _events(source):
+        element.tag = element.tag.rpartition("}")[2]
+        depth += 1 if event == "start" else -1
+        if depth > limits.NESTING:
+            raise InputError(f"{source.name}: XML is nested over {limits.NESTING} deep, the limit")
+        if depth == 0 and element.tag != "tmx":
+            raise InputError(f"{source.name}: is <{element.tag}> and not TMX; save it as .tmx")
+        if element.tag == "header":
+            declared = element.get("srclang")
+        elif element.tag == "tu" and event == "end":
+            sides = [(v.get(_LANGUAGE, v.get("lang")), v.find("seg")) for v in element.iter("tuv")]
+            yield declared, {_code(name): _text(seg) for name, seg in sides if seg is not None}
+            element.clear()
 
-    def __init__(self, name: str) -> None:
-        self.source_language: str | None = None
-        self._name = name
-        self._open: list[str] = []
-        self._unit: dict[str, str] = {}
-        self._done: list[dict[str, str]] = []
-        self._language = ""
-        self._pieces: list[str] = []
-        self._expat = expat.ParserCreate()
-        self._expat.buffer_text = True
-        self._expat.StartElementHandler = self._start
-        self._expat.EndElementHandler = self._end
-        self._expat.CharacterDataHandler = self._text
-        self._expat.EntityDeclHandler = self._expat.SkippedEntityHandler = self._entity
 
-    def units(self, source: files.Source) -> Iterator[dict[str, str]]:
-        try:
-            for block in source.blocks:
-                self._expat.Parse(block)
-                yield from self._done
-                self._done.clear()
-            self._expat.Parse("", True)
-        except expat.ExpatError as error:
-            problem = expat.ErrorString(error.code)
-            raise InputError(f"{self._name}:{error.lineno}: not valid XML: {problem}") from None
-        yield from self._done
+def _events(source: files.Source) -> Iterator[Any]:
+    parser: Any = ElementTree.XMLPullParser(("start", "end"))
+    try:
+        for block in source.blocks():
+            if "<!ENTITY" in block:
+                raise InputError(f"{source.name}: declares an XML entity; write its text instead")
+            parser.feed(block)
+            yield from parser.read_events()
+        parser.close()
+        yield from parser.read_events()
+    except ElementTree.ParseError as error:
+        raise InputError(f"{source.name}:{error.position[0]}: not valid XML: {error}") from None
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._open.append(tag)
-        if len(self._open) > limits.NESTING:
-            self._refuse(f"XML is nested over {limits.NESTING} deep, the limit")
-        if tag == "header":
-            self.source_language = attributes.get("srclang")
-        elif tag == "tuv":
-            language = attributes.get("xml:lang") or attributes.get("lang") or "unnamed"
-            self._language, self._pieces = _code(language), []
 
-    def _end(self, tag: str) -> None:
-        self._open.pop()
-        if tag == "tuv":
-            self._unit.setdefault(self._language, "".join(self._pieces))
-        elif tag == "tu":
-            self._done.append(self._unit)
-            self._unit = {}
-
-    def _text(self, text: str) -> None:
-        if "seg" in self._open and _CODES.isdisjoint(self._open):
-            self._pieces.append(text)
-
-    def _entity(self, name: str, *_: Any) -> None:
-        self._refuse(f"the XML entity {name!r:.40} is not allowed; write its text in its place")
-
-    def _refuse(self, problem: str) -> None:
-        raise InputError(f"{self._name}:{self._expat.CurrentLineNumber}: {problem}")
+def _text(element: ElementTree.Element) -> str:
+    """Keeps a placeholder such as `{0}`. Markup goes, and if it stood alone, parts two words."""
+    text = element.text or ""
+    for child in element:
+        inner = _text(child)
+        if child.tag in ("bpt", "ept", "it", "ut"):
+            inner = ""
+        elif child.tag == "ph" and (not inner or re.search(r"[<\\]", inner)):
+            inner = " " if re.fullmatch(r"\S\w", text[-1:] + (child.tail or "")[:1]) else ""
+        text += inner + (child.tail or "")
+    return text

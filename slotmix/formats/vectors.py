@@ -9,6 +9,7 @@ import numpy as np
 
 from slotmix.errors import InputError
 from slotmix.formats import files, limits
+from slotmix.formats.options import Reading
 from slotmix.storage import PathLike
 
 _SIZES = re.compile(r"([0-9]{1,12}) ([0-9]{1,12})")
@@ -24,13 +25,13 @@ def recognises(head: Sequence[str]) -> bool:
 
 
 def read_vectors(
-    path: PathLike, keep: Container[str] | None = None
+    path: PathLike, keep: Container[str] | None = None, encoding: str | None = None
 ) -> tuple[list[str], np.ndarray]:
     """Returns the words, in NFC and in the file's order, and their float32 `[words, width]`.
 
     A word that occurs twice has its first row. Rows of words not in `keep` are not parsed.
     """
-    source = files.open_source(path, "utf-8")
+    source = files.Source(path, Reading(encoding=encoding or "utf-8"))
     head = [line for line in map(_trim, source.head) if line][:100]
     if not head:
         raise InputError(f"{path}: the file is empty")

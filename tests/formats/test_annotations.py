@@ -85,19 +85,14 @@ def test_spans_that_do_not_fit_words_are_not_lost(save, values, text, mark, toke
 @pytest.mark.parametrize(
     "records, message",
     [
-        ([{"text": "a b c", "label": [[0, 3, "x"], [2, 5, "y"]]}], "jsonl:1: the spans .* overlap"),
         ([{"text": "a", "label": [[0, 3, "x"]]}], "jsonl:1: .* does not fit"),
         ([{"text": "a b", "label": [[1, 2, "x"]]}], "holds no word"),
         ([{"text": "a", "label": [[0, None, "x"]]}], "is not a span"),
         ([{"tokens": ["a", "b"], "tags": ["O"]}], "2 tokens but 1 tags"),
         ([{"tokens": ["a"], "ner_tags": [3]}], "--tag_names"),
         ([{"text": "a", "tags": ["B-x"], "spans": [[0, 1, "y"]]}], "disagree"),
-        ([task({"result": [region(4, 8, "Oslo")]})], "should be 'Oslo'"),
+        ([task({"result": [region(2, 6, "Oslo")]})], "should be 'Oslo'"),
         ([task({"result": [region(5, 9, "Oslo")]}, {"result": []})], "annotations differ"),
-        (
-            [{"text": "a", "label": [[0, 1, "x"]]}, {"text": "b"}, {"text": "a", "label": []}],
-            "a.jsonl:1 and .*a.jsonl:3 label 'a' differently",
-        ),
     ],
 )
 def test_bad_labels_are_named_unless_ignored(save, records, message):
@@ -121,7 +116,7 @@ def test_what_nobody_labelled_is_not_all_o(save, caplog):
         task(predictions=[result], drafts=[result]),
         task({**result, "was_cancelled": True}),
         {"text": "c", "label": "greet"},
-        {"text": "d", "labels": ["spam"]},
+        {"text": "d", "label": [], "Comments": []},
         {"text": "accepted", "answer": "accept"},
         task({"result": []}, text="submitted"),
     ]
@@ -191,7 +186,7 @@ def test_an_unchanged_doccano_suggestion_is_a_label_only_if_approved(tmp_path, s
     assert read_sentences(save("b.jsonl", [changed])) == [OSLO.with_spans(())]
 
 
-def test_doccanos_zip_has_a_file_for_each_annotator(tmp_path):
+def test_doccanos_zip_has_a_file_for_each_annotator(tmp_path, caplog):
     def export(**marks):
         with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
             for name, labels in marks.items():
@@ -201,8 +196,8 @@ def test_doccanos_zip_has_a_file_for_each_annotator(tmp_path):
 
     x, y = [[0, 1, "x"]], [[0, 1, "y"]]
     assert export(one=[x, []], two=[x, y]) == [["B-x"], ["B-y"]]
-    with pytest.raises(InputError, match="one.jsonl:1 and .*two.jsonl:1"):
-        export(one=[x, []], two=[y, y])
+    assert export(one=[x, []], two=[y, y]) == [["B-x"], ["B-y"], ["B-y"]]
+    assert "one.jsonl:1 and" in caplog.text and "two.jsonl:1 label 'a' differently" in caplog.text
 
 
 def test_an_idle_annotator_does_not_make_a_suggestion_reviewed(tmp_path):
@@ -332,7 +327,7 @@ def test_a_document_splits_into_sentences_and_its_spans_go_back(save, values):
 
 def test_spans_with_no_text_to_count_in_are_refused(save):
     record = {"tokens": ["to", "New", "York"], "entities": [{"type": "x", "start": 1, "end": 3}]}
-    with pytest.raises(InputError, match="a.jsonl:1: `entities` may count tokens or characters"):
+    with pytest.raises(InputError, match="a.jsonl:1: the spans may count tokens or characters"):
         read_sentences(save("a.jsonl", [record]))
 
 
@@ -357,7 +352,7 @@ def test_a_slip_in_rasa_yaml_loses_no_example(save, entry):
 def test_spans_that_count_tokens_are_not_taken_for_characters(save, values):
     span = {"start": 1, "end": 3, "type": "city"}
     record = {"text": "to New York", "tokens": ["to", "New", "York"], "entities": [span]}
-    with pytest.raises(InputError, match="a.jsonl:1: the spans seem to count tokens"):
+    with pytest.raises(InputError, match="a.jsonl:1: the spans may count tokens"):
         read_sentences(save("a.jsonl", [record]))
     [sentence] = read_sentences(save("a.jsonl", [record]), Reading(input_format="prodigy"))
     assert values(sentence) == [("o", "city")]

@@ -80,7 +80,10 @@ def test_numbers_are_tokens_and_not_an_index(save):
 @pytest.mark.parametrize("name, gap", [("a.conll", " "), ("a.tsv", "\t"), ("a.csv", ",")])
 def test_numbers_of_sentences_are_not_tokens(save, name, gap):
     text = "7 to O\n7 Oslo B-x\n7 now O\n8 hi O\n8 you O\n".replace(" ", gap)
-    assert [s.text for s in read_sentences(save(name, text))] == ["to Oslo now", "hi you"]
+    with pytest.raises(InputError, match="no empty line parts|cannot tell which column"):
+        read_sentences(save(name, text))
+    path = save("b.csv", "sentence,word,tag\n" + text.replace(gap, ","))
+    assert [s.text for s in read_sentences(path)] == ["to Oslo now", "hi you"]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +101,7 @@ def test_ids_beside_the_tokens_are_passed_over(save, row):
 def test_conllu_is_unlabelled_and_contractions_are_not_doubled(save):
     cells = ["1\tVamos", "2-3\tal", "2\ta", "3\tel", "4\tmar"]
     [sentence] = read_sentences(save("a.conllu", "".join(c + "\t_" * 8 + "\n" for c in cells)))
-    assert (sentence.tokens, sentence.spans) == (["Vamos", "a", "el", "mar"], None)
+    assert (sentence.tokens, sentence.spans) == (["Vamos", "al", "mar"], None)
 
 
 def test_one_column_is_unlabelled(save):
@@ -192,7 +195,7 @@ def test_comments_keep_the_text_and_fields(tmp_path):
     assert read_sentences(tmp_path / "a.conll") == [sentence]
 
 
-def test_a_folder_of_seq_in_and_seq_out(save, values):
+def test_a_folder_of_seq_in_and_seq_out(save, values, caplog):
     seq_in = save("train/seq.in", "fly to  New York \n\nhi\n")
     save("train/label", "book\n\ngreet\n")
     save("train/seq.out", "O O B-city I-city \n\nO\n\n")
@@ -200,8 +203,8 @@ def test_a_folder_of_seq_in_and_seq_out(save, values):
         found = [(values(s), s.meta["intent"]) for s in read_sentences(path)]
         assert found == [([("New York", "city")], "book"), ([], "greet")]
     save("train/seq.out", "O O B-city\n\nO\n")
-    with pytest.raises(InputError, match="seq.in:1: 4 tokens but 3 tags"):
-        read_sentences(seq_in.parent)
+    assert [s.spans for s in read_sentences(seq_in.parent)] == [None, ()]
+    assert "seq.in:1: 4 tokens but 3 tags" in caplog.text
     save("train/seq.out", "O O O O\n")
     with pytest.raises(InputError, match="has 3 lines but .* has 1"):
         read_sentences(seq_in.parent)

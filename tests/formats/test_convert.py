@@ -7,13 +7,20 @@ def test_labelled_sentences(command, save, tmp_path):
     assert (tmp_path / "a.conll").read_text(
         "utf-8"
     ) == "😀\tO\nto\tO\nOslo\tB-city\n.\tO\n\nNow\tO\n\n"
-    assert counts == {"records": 2, "respaced": 0, "left_out": 0, "labelled": 2, "spans": 1}
+    assert counts == {
+        "records": 2,
+        "respaced": 0,
+        "left_out": 0,
+        "lost": {},
+        "labelled": 2,
+        "spans": 1,
+    }
 
 
 def test_pairs(command, save, tmp_path):
     sides = {"input": save("a.en", "a\tb\n\nc d\n"), "input_target": save("a.de", "w x\ny\nz z\n")}
     counts = command.succeeds("convert", **sides, output=tmp_path / "a.tsv")
-    assert counts == {"records": 2, "respaced": 1, "left_out": 0, "skipped": 1}
+    assert counts == {"records": 2, "respaced": 1, "left_out": 0, "lost": {}, "skipped": 1}
     command.succeeds("convert", input=tmp_path / "a.tsv", output=tmp_path / "a.jsonl")
     first = json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])
     assert first == {"source": "a b", "target": "w x"}

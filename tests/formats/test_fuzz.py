@@ -52,6 +52,13 @@ SEEDS = {
     "a.tmx": '<?xml version="1.0" encoding="UTF-8"?><tmx><header srclang="en"/><tu>\n<tuv '
     'xml:lang="en"><seg>a<ph>x</ph>&amp;</seg></tuv>'
     '<tuv xml:lang="de"><seg>b</seg></tuv></tu></tmx>',
+    "c.jsonl": '{"id": 1, "messages": [{"role": "user", "content": [{"text": "a"}]}]}\n'
+    '{"event": {"text": "a b"}, "slots": {"x": "b"}, "overlapping_spans": [[0, 1, "x"]]}\n'
+    '{"tokenized_text": ["a", "b"], "ner": [[0, 1, "x"], [1, 1, "y"]]}\n',
+    "c.json": '{"rasa_nlu_data": {"common_examples": [{"text": "a", "rasa_sections": {"nlu": [1]},'
+    ' "entities": [{"start": 0, "end": 1, "entity": "x", "role": "y"}]}], "entity_synonyms": '
+    '[{"value": "a", "synonyms": ["b"]}]}}',
+    "a.conllu": "# text = al b\n1-2\tal\t_\n1\ta\tO\n2\tel\tB-x\n2.1\tc\tO\n3\tb\tO\n",
     "a.vec": "3 2\na 0.5 1\n. . . 2e3 -1\nb 1 2\n",
 }
 PIECES = [

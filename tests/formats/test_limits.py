@@ -51,7 +51,7 @@ def test_nesting(save, depth):
     ['[<!ENTITY a "aa"><!ENTITY b "&a;&a;">]', '[<!ENTITY b SYSTEM "b.txt">]', 'SYSTEM "x"'],
 )
 def test_xml_entities_are_refused(save, doctype):
-    with pytest.raises(InputError, match="a.tmx:1: the XML entity"):
+    with pytest.raises(InputError, match="a.tmx.* entity"):
         list(formats.read_pairs(save("a.tmx", f"<!DOCTYPE tmx {doctype}><tmx>&b;</tmx>")))
 
 

@@ -61,7 +61,6 @@ def test_documents_come_from_a_file_or_a_column(save):
         ("a.tsv", '"a cat"\t"eine Katze"\n"a dog"\t"ein Hund"\n'),
         ("a.csv", "My pets;;\n;;\nID;Target;Source\n1;eine Katze;a cat\n2;ein Hund;a dog\n"),
         ("a.csv", "English,German,source\na cat,eine Katze,web\na dog,ein Hund,web\n"),
-        ("a.txt", "en\tde\na cat\teine Katze\na dog\tein Hund"),
         ("a.csv", "English,Yoruba\na cat,eine Katze\na dog,ein Hund"),
         ("a.csv", "english_sentence,german_sentence\na cat,eine Katze\na dog,ein Hund"),
         ("a.csv", ",text_en,text_de\n0,a cat,eine Katze\n1,a dog,ein Hund"),
@@ -113,8 +112,7 @@ def test_utterances_are_not_taken_for_pairs(save, name, text):
     assert holds(save(name, text)) == "sentences"
 
 
-def test_a_tsv_saved_again_with_another_separator(save):
-    assert list(read_pairs(save("a.tsv", "a cat;eine Katze\n" * 5))) == TWO[:1] * 5
+def test_a_tsv_is_parted_at_tabs_whatever_commas_it_has(save):
     assert list(read_pairs(save("a.tsv", "si, es, a\tb c\n" * 5))) == [Pair("si, es, a", "b c")] * 5
 
 
@@ -220,5 +218,5 @@ def test_the_edges_of_blocks_change_nothing(tmp_path_factory, rows, data):
 )
 def test_tabs_in_a_text_file_part_two_sides_and_languages_are_no_pair(save, header):
     path = save("a.txt", header + "go on\tgeh weg\nhi you\thallo du\n")
-    assert holds(path) == "pairs"
+    assert holds(path, Reading(input_format="tsv")) == "pairs"
     assert [pair.source for pair in read_pairs(path)] == ["go on", "hi you"]

@@ -1,5 +1,7 @@
 """Real files give the counts that their publishers state."""
 
+import json
+
 import pytest
 
 from slotmix import formats
@@ -94,3 +96,12 @@ def test_a_corpus_with_repeated_texts_survives_each_format(data, tmp_path, kind)
     corpus = formats.read_sentences(data / "tagging/conll2003/valid.txt")
     formats.write_sentences(tmp_path / "a", corpus, formats.Writing(output_format=kind))
     assert formats.read_sentences(tmp_path / "a", Reading(input_format=kind)) == corpus
+
+
+@pytest.mark.parametrize("name", ["kvret", "hotels"])
+def test_turns_keep_their_places_and_spans(data, name):
+    path = data / f"turns/{name}.jsonl.gz"
+    records = list(map(json.loads, formats.read_lines(path)))
+    found = formats.read_sentences(path, keep_blank=True)
+    expected = [(record["text"], len(record.get("spans", ()))) for record in records]
+    assert [(sentence.text, len(sentence.spans or ())) for sentence in found] == expected

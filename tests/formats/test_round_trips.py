@@ -1,7 +1,10 @@
 """Whatever is written reads back as it was, as far as the format can hold it."""
 
+import collections
 import dataclasses
 import itertools
+import json
+import random
 import re
 
 import pytest
@@ -58,6 +61,50 @@ def test_json_formats_keep_everything(folder, name, kind, corpus, unlabelled):
 def test_sheets_keep_text_spans_and_intents(folder, name, corpus):
     formats.write_sentences(folder / name, corpus)
     assert formats.read_sentences(folder / name) == corpus
+
+
+def record(rng, number):
+    """Has some of: spans that may overlap, roles, scores, an intent, and other fields."""
+    words = [f"w{number}", *rng.choices(["to", "Köln", "😀", "=1", "no", "台北", "a,b", "7"], k=5)]
+    starts = list(itertools.accumulate((len(word) + 1 for word in words), initial=0))
+    places = {tuple(sorted(rng.sample(range(7), 2))) for _ in range(rng.randrange(3))}
+    spans = [
+        {"start": starts[a], "end": starts[b] - 1, "label": rng.choice(["city", "from.loc"])}
+        | rng.choice([{}, {"role": "to"}, {"value": "NYC", "group": "1"}, {"score": 0.25}])
+        for a, b in sorted(places)
+    ]
+    fields = {"intent": "no", "id": "007", "channel": "=web", "note": 'a"b', "filename": "a.txt"}
+    kept = {name: value for name, value in fields.items() if rng.random() < 0.6}
+    return {"text": " ".join(words), "spans": spans, **kept}
+
+
+def facts(sentences):
+    """Counts each span, score and field's value, under the name by which its loss is counted."""
+    found = collections.Counter()
+    for s in sentences:
+        owner = s.tokens[0]
+        for start, end, label in formats.marks_of(s) or ():
+            found["spans", owner, s.text[start:end].replace(" ", ""), label] += 1
+        found.update(("score", owner, x.score) for x in s.spans or () if x.score is not None)
+        for name, value in s.meta.items():
+            if name != "overlapping_spans":
+                value = json.loads(value) if str(value).startswith('{"') else value
+                found[name.removeprefix("meta_"), owner, json.dumps(value, sort_keys=True)] += 1
+    return found
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("kind", [name for name, able in formats.FORMATS.items() if able.write])
+def test_every_span_role_intent_and_field_comes_back_or_is_counted(save, tmp_path, kind, seed):
+    rng = random.Random(seed)
+    records = [record(rng, number) for number in range(30)]
+    corpus = formats.read_sentences(save("in.jsonl", records))
+    assert sum(len(formats.marks_of(s)) for s in corpus) == sum(len(r["spans"]) for r in records)
+    writing = Writing(output_format=kind, conll_comments=bool(seed % 2))
+    written = formats.write_sentences(tmp_path / "out", corpus, writing)
+    back = formats.read_sentences(tmp_path / "out", formats.Reading(input_format=kind))
+    missing = collections.Counter(fact[0] for fact in (facts(corpus) - facts(back)).elements())
+    assert (len(back), written.left_out, written.lost) == (30, 0, dict(missing))
 
 
 @given(corpus=corpora, labelled=st.booleans(), comments=st.booleans())

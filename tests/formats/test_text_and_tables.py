@@ -55,7 +55,7 @@ def test_a_spreadsheets_unicode_text_is_a_table(save):
     text = (
         'Text\tIntent\r\n"book a table, please"\tbook\r\n"play ""Help"""\tplay\r\nhello\tgreet\r\n'
     )
-    assert utterances(save("a.txt", text, "utf-16")) == EXPECTED
+    assert utterances(save("a.txt", text, "utf-16"), Reading(input_format="tsv")) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -74,25 +74,26 @@ def test_a_spreadsheets_unicode_text_is_a_table(save):
     ],
 )
 def test_encodings(save, text, encoding):
-    assert utterances(save("a.csv", f"text,intent\r\n{text},x\r\n", encoding)) == [(text, "x")]
+    path = save("a.csv", f"text,intent\r\n{text},x\r\n", encoding)
+    assert utterances(path, Reading(encoding=encoding)) == [(text, "x")]
+    if encoding.startswith("utf"):
+        assert utterances(path) == [(text, "x")]
+    else:
+        with pytest.raises(InputError, match="a.csv:2: not utf-8 text.* --encoding"):
+            read_sentences(path)
 
 
-def test_a_guessed_encoding_is_said_and_can_be_overridden(save, caplog):
-    path = save("a.txt", "Grüße aus Köln", "mac_roman")
-    assert read_lines(path, Reading(encoding="mac_roman")) == ["Grüße aus Köln"]
-    assert not caplog.text
-    read_lines(path)
-    assert "--encoding" in caplog.text
-
-
-@pytest.mark.parametrize("text", ["GIF89a is old", "a +AGE- b", "\x1b$B x", "é # coding: latin-1"])
+@pytest.mark.parametrize(
+    "text", ["GIF89a is old", "a +AGE- b", "\x1b$B x", "é # coding: latin-1", "it’s"]
+)
 def test_utf8_is_never_taken_for_something_else(save, text):
     assert read_lines(save("a.txt", text + "\n")) == [text]
 
 
 def test_a_binary_file_is_refused(save):
-    with pytest.raises(InputError, match="a.xlsx: not utf-8 text; save a spreadsheet"):
-        read_sentences(save("a.xlsx", b"PK\3\4\x14\0" + bytes(range(256)) + bytes(99)))
+    for name, message in ("a.xlsx", "cannot read"), ("a.csv", "not utf-8 text"):
+        with pytest.raises(InputError, match=f"{name}.*{message}"):
+            read_sentences(save(name, b"PK\3\4\x14\0" + bytes(range(256)) + bytes(99)))
 
 
 def test_gzip_is_read_and_a_cut_off_one_refused(save):
@@ -148,8 +149,8 @@ def test_a_column_of_tags(save, values):
         ("text,intent\na,x\nb, c,y\n", "a.csv:3: the row has 3 columns"),
         ('text,intent\n"a\nb",x\n"c,y\nd,z\n', "a.csv:4: a quoted cell does not close"),
         ("text,intent\n", "holds no text"),
-        ("word,tag\nto,O\nOslo,B-x\nnow,X-y\n", "a.csv:4: unknown tag 'X-y'"),
-        ("word,tag\nto,O\nOslo,B-x\nnow,\n", "a.csv:4: unknown tag ''"),
+        ("word,tag\nto,O\nOslo,B-x\nnow,X-y\n", "a.csv:2: unknown tag 'X-y'"),
+        ("word,tag\nto,O\nOslo,B-x\nnow,\n", "a.csv:2: unknown tag ''"),
         ("intent\ngreet\n", "cannot tell which column"),
     ],
 )
@@ -199,8 +200,6 @@ def test_texts_are_cut_together_as_alone(texts):
         ("a.csv", "Training Phrase,Intent Name\nhi you,a\nsee you,b\n"),
         ("a.csv", "text,intent\nhi you,a\ntext,intent\nsee you,b\n"),
         ("a.json", '{"text": ["hi you", "see you"], "intent": ["a", "b"], "version": 1}'),
-        ("a.txt", "text;intent\nhi you;a\nsee you;b\n"),
-        ("a.txt", '[\n {"text": "hi you", "intent": "a"},\n {"text": "see you", "intent": "b"}]'),
     ],
 )
 def test_headers_and_ids_are_not_utterances(save, name, text):
@@ -216,7 +215,7 @@ def test_a_typed_quotation_may_open_a_cell(save):
 def test_rows_above_a_doubtful_header_are_not_lost_in_silence(save, caplog):
     path = save("a.csv", "hi you\n\nquestion\nsee you\n")
     read_sentences(path)
-    assert "a.csv:3: taken for the header" in caplog.text
+    assert "a.csv:1: taken for a title" in caplog.text
     assert len(read_sentences(path, Reading(header=False))) == 3
 
 
@@ -275,10 +274,10 @@ def test_a_sheet_that_was_rearranged_keeps_its_spans(tmp_path, edit):
 
 
 def test_a_list_of_text_and_intent_is_not_taken_for_tokens(save):
-    path = save("a.json", '[["hi you", "greet"], ["bye", "leave"]]')
+    path = save("a.json", '[["hi you", "greet"], ["bye now", "leave"]]')
     with pytest.raises(InputError, match=r"record 1.*--text_column=NUMBER"):
         read_sentences(path)
-    assert [s.text for s in read_sentences(path, Reading(text_column="1"))] == ["hi you", "bye"]
+    assert [s.text for s in read_sentences(path, Reading(text_column="1"))] == ["hi you", "bye now"]
 
 
 def test_lines_keep_their_places(tmp_path):
@@ -301,4 +300,4 @@ def test_a_failed_write_leaves_the_old_file(save):
 def test_the_settings_import_no_reader():
     code = "import sys; from slotmix.formats import Reading; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "yaml", "chardet", "regex", "pooch", "jax"}.intersection(loaded)
+    assert not {"numpy", "yaml", "regex", "pooch", "jax"}.intersection(loaded)

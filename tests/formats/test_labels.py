@@ -1,0 +1,258 @@
+"""Only a person makes a label, and none is dropped in silence. The inputs are model-written."""
+
+import csv
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from slotmix import formats
+from slotmix.errors import InputError
+from slotmix.formats import Reading, Writing, rasa, read_sentences, write_sentences
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
+
+INPUTS = Path(__file__).with_name("inputs")
+OSLO = {"start": 3, "end": 7, "label": "city"}
+
+
+def summary(path, reading=Reading(), **options):
+    """Each record's values, or None if it is not labelled, and then its intent if it has one."""
+    found = []
+    for s in read_sentences(path, reading, **options):
+        values = None if s.spans is None else list(map(s.value, s.spans))
+        found.append((values, s.meta["intent"]) if "intent" in s.meta else values)
+    return found
+
+
+def task(text, *values):
+    return {"data": {"text": text}, "annotations": [{"result": [{"value": v} for v in values]}]}
+
+
+@pytest.mark.parametrize(
+    "name, expected",
+    [
+        (
+            "slots_column_edited.csv",
+            [["Denver"], ["Lisbon", "Tokyo"], ["Boston"], ["Berlin", "Tokyo"]],
+        ),
+        ("doccano_after_plain_jsonl.jsonl", [["Boston"]]),
+        ("prodigy_span_reject.jsonl", [["Boston"]]),
+        ("prodigy_binary.jsonl", [None]),
+        ("prodigy_textcat.jsonl", [(None, "BOOK"), None]),
+        ("value_mismatch.jsonl", [["Boston"]]),
+        ("emoji_python_offsets.jsonl", [["Boston"]]),
+        ("doccano_grapheme.jsonl", [["दिल्ली"]]),
+        ("emoji_label_studio.json", [["Oslo"]]),
+        ("doccano_cats.jsonl", [(["Boston"], "book")]),
+        ("doccano_cls.jsonl", [(None, "book"), None]),
+        ("ls_per_region.json", [(["Boston"], "book")]),
+        ("ls_min.json", [["Boston"], [], None]),
+        ("gliner.json", [["Ada Lee", "New York"], ["Bo", "Rome"]]),
+    ],
+)
+def test_exports(name, expected):
+    assert summary(INPUTS / name) == expected
+
+
+@pytest.mark.parametrize(
+    "record, expected",
+    [
+        ({"slots": "place: oslo"}, ["Oslo"]),
+        ({"slots": {"city": "Oslo", "day": None}}, ["Oslo"]),
+        ({"mentions": [OSLO]}, ["Oslo"]),
+        ({"predictions": [OSLO]}, None),
+        ({"iob": ["O", "B-city", "O"]}, ["Oslo"]),
+        ({"entities": "[(3, 7, 'city')]"}, ["Oslo"]),
+        (
+            {"spans": [[0, 2, "x"]], "entities": [[3, 7, "y"]], "cats": ["go"], "Comments": []},
+            (["Oslo"], "go"),
+        ),
+        ({"spans": [OSLO], "label": [], "Comments": []}, None),
+        ({"spans": [OSLO | {"answer": "reject"}], "answer": "accept"}, []),
+        ({"spans": [OSLO | {"answer": "ignore"}], "answer": "accept"}, None),
+        ({"spans": [OSLO], "_view_id": "ner_manual", "answer": "accept"}, ["Oslo"]),
+        ({"accept": ["go"], "_view_id": "choice", "answer": "accept"}, (None, "go")),
+        ({"label": ["go", "ask"]}, (None, "go+ask")),
+        ({"cats": {"go": 1.0, "ask": 0.0}, "entities": [[3, 7, "x"]]}, (["Oslo"], "go")),
+        ({"spans": [OSLO | {"end": 6, "text": "Oslo"}]}, ["Oslo"]),
+        ({"spans": [OSLO | {"value": "Christiania"}]}, ["Oslo"]),
+        ({"text": "🎉🎉 to Oslo now", "spans": [[8, 12, "city"]]}, ["Oslo"]),
+        ({"text": "🎉 in Lima today", "labels": [[5, 9, "city"]]}, ["Lima"]),
+        ({"text": "👩‍👩‍👧 to Oslo with Ada", "label": [[5, 9, "city"]]}, ["Oslo"]),
+        ({"text": "दिल्ली से मुंबई तक", "label": [[6, 9, "city"]]}, ["मुंबई"]),
+        ({"text": "제주에 가요", "spans": [[0, 2, "city"]]}, ["제주"]),
+        ({"text": "Ivan's car", "spans": [[0, 4, "who"]]}, ["Ivan"]),
+    ],
+)
+def test_records(save, record, expected):
+    assert summary(save("a.jsonl", [{"text": "to Oslo now"} | record])) == [expected]
+
+
+def test_the_other_records_settle_a_count_that_fits_in_two_ways(save):
+    doubtful = {"text": "😀😀😀 to NY at ten", "label": [[7, 9, "x"]]}
+    assert summary(save("a.jsonl", [doubtful])) == [["to"]]
+    plain = {"text": "😀 to Lima now", "label": [[5, 9, "x"]]}
+    assert summary(save("a.jsonl", [doubtful, plain])) == [["NY"], ["Lima"]]
+
+
+def test_only_label_studio_and_prodigy_mark_a_review():
+    names = "ls_min.json", "ls_per_region.json", "prodigy_binary.jsonl"
+    others = "gliner.json", "doccano_cats.jsonl", "uneven.csv"
+    assert [name for name in names + others if formats.marks_review(INPUTS / name)] == [*names]
+
+
+def test_label_studio(save):
+    place = {"start": 6, "end": 10, "text": "Lima"}
+    values = place | {"labels": ["city"]}, {"choices": ["go"]}, place | {"choices": ["unsure"]}
+    assert summary(save("a.json", [task("🎉 to Lima now", *values)])) == [(["Lima"], "go")]
+    assert summary(save("a.json", [task("hi", {"choices": ["greet"]})])) == [(None, "greet")]
+    short = [{"text": "to Oslo", "ner": [OSLO]}, {"text": "hi", "annotation_id": 4}]
+    assert summary(save("a.json", short)) == [["Oslo"], []]
+
+
+@pytest.mark.parametrize(
+    "given, message",
+    [
+        ("inclusive_ends.jsonl", "'Bosto' lacks its 'n'.* add 1"),
+        ([{"text": "at gate 12", "entities": [[3, 9, "place"]]}], "lacks its '2'"),
+        ([{"text": "to Oslo now", "spans": [OSLO | {"start": 4, "value": "Oslo"}]}], "should be"),
+        ("ls_url.json", "a file's address"),
+        ([task("s3://b/doc.txt", {"start": 0, "end": 2, "labels": ["x"]})], "a file's address"),
+        ([{"tokenized_text": ["a", "b"], "ner": [[0, 2, "x"]]}], "may count tokens"),
+        ([{"text": "to Oslo", "slots": "city: Rome"}], "'Rome' is in the text 0 times"),
+        ([{"text": "Oslo or Oslo", "slots": "city: Oslo"}], "in the text 2 times"),
+        ([{"text": "to Oslo", "slots": "Oslo", "spans": []}], "as `city: Oslo"),
+    ],
+)
+def test_refusals(save, given, message):
+    with pytest.raises(InputError, match=message):
+        read_sentences(INPUTS / given if isinstance(given, str) else save("a.jsonl", given))
+
+
+@pytest.mark.parametrize(
+    "edit, expected",
+    [
+        ({}, None),
+        ({"slots": "city: Oslo; city: Rome"}, ["Oslo", "Rome"]),
+        ({"slots": ""}, []),
+        ({"spans": "[]"}, []),
+        ({"spans": '[[11, 15, "city"]]'}, ["Rome"]),
+    ],
+)
+def test_whichever_cell_of_a_batch_was_edited_is_read(tmp_path, edit, expected):
+    path, sentence = tmp_path / "a.csv", Sentence.from_text("to Oslo or Rome")
+    write_sentences(path, [sentence.with_spans([Span(1, 2, "city")])], Writing(suggestions=True))
+    assert summary(path, Reading(approved_only=True)) == [["Oslo"]]
+    [row] = csv.DictReader(path.read_text("utf-8-sig").splitlines())
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(zip(*(row | edit).items()))
+    assert summary(path) == [expected]
+
+
+@pytest.mark.parametrize(
+    "name, text, origin",
+    [
+        ("a.jsonl", [{"text": t, "spans": [OSLO]} for t in ("to Oslo", "hi", "in Oslo")], ":2"),
+        (
+            "a.jsonl",
+            [{"text": "to Oslo", "spans": [OSLO]}, {"id": 2}, {"text": "in Oslo", "spans": [OSLO]}],
+            ":2",
+        ),
+        ("a.conll", "Oslo\tB-x\n\nhi\tX-y\n\nOslo\tB-x\n", ":3"),
+        ("a.csv", "text,slots\nto Oslo,x: Oslo\nhi,x: Oslo\nin Oslo,x: Oslo\n", ":3"),
+    ],
+)
+def test_one_odd_record_is_named_and_keeps_its_place(save, caplog, name, text, origin):
+    path = save(name, text)
+    assert summary(path, labels="required") == [["Oslo"], ["Oslo"]]
+    assert name + origin in caplog.text
+    assert len(read_sentences(path, labels="withheld", keep_blank=True)) == 3
+
+
+@pytest.mark.parametrize(
+    "name, kept", [("o.jsonl", 5), ("o.json", 5), ("o.csv", 5), ("o.conll", 4), ("o.yml", 4)]
+)
+def test_spans_that_overlap_are_kept_or_counted(command, tmp_path, name, kept):
+    counts = command.succeeds("convert", input=INPUTS / "nested.jsonl", output=tmp_path / name)
+    back = read_sentences(tmp_path / name)
+    assert sum(len(formats.marks_of(sentence)) for sentence in back) == kept
+    assert counts["lost"].get("spans", 0) == 5 - kept
+
+
+def test_training_goes_without_overlaps_and_conflicts_and_names_them(save, caplog):
+    assert summary(INPUTS / "nested.jsonl", labels="required") == [["Bo", "Rome"]]
+    assert "nested.jsonl:1: its spans overlap" in caplog.text
+    records = [
+        {"text": t, "spans": s} for t, s in [("to Oslo", [OSLO]), ("hi", []), ("to Oslo", [])]
+    ]
+    path = save("a.jsonl", records)
+    assert (summary(path, labels="required"), len(summary(path))) == ([[]], 3)
+    assert f"{path}:1 and {path}:3 label 'to Oslo' differently" in caplog.text
+    turns = [record | {"dialogue": number} for number, record in enumerate(records)]
+    assert len(summary(save("b.jsonl", turns), labels="required")) == 3
+
+
+def test_every_record_for_doccano_has_every_key(save, tmp_path):
+    mixed = save("a.jsonl", [{"text": "a", "n": 1, "spans": []}, {"text": "b", "filename": "x"}])
+    for path in INPUTS / "uneven.csv", mixed:
+        write_sentences(tmp_path / "o", read_sentences(path), Writing(output_format="doccano"))
+        first, second = map(json.loads, (tmp_path / "o").read_text().splitlines())
+        assert first.keys() == second.keys() and "filename" not in first
+        assert None not in [*first.values(), *second.values()]
+
+
+def test_a_score_is_written_to_three_places_and_outlives_a_split(tmp_path):
+    spans = [Span(0, 1, "x").scored(0.12345), Span(2, 3, "x").scored(1.0)]
+    write_sentences(tmp_path / "a.jsonl", [Sentence.from_text("Lima. Oslo").with_spans(spans)])
+    parts = formats.split_document(*read_sentences(tmp_path / "a.jsonl"))
+    assert [span.score for part in parts for span in part.spans] == [0.123, 1.0]
+
+
+RASA = """nlu:
+- intent: a
+  metadata: {mood: no, level: 2}
+  examples:
+  - text: to [NYC](city:New York)
+    metadata: {seen: true, code: "7"}
+- lookup: city
+  metadata: {by: Ada}
+  examples: |
+    - Oslo
+"""
+
+
+@pytest.mark.parametrize("by_way_of", ["b.yml", "b.jsonl", "b.csv"])
+@pytest.mark.parametrize(
+    "name, kept",
+    [
+        ("roles.yml", ['"role": "from"', '"group": "2"', "- Gotham", r"- \d{5}", "- lookup: city"]),
+        ("rasa_old.json", ['"role": "to", "value": "New York"', 'synonym: "New York"', "- NY\n"]),
+        ("rasa_synonyms.yml", ["- NYC\n", "- Oslo\n", "regex: zip", 'responses: {"utter_hi"']),
+        ("rasa_metadata.yml", ['metadata: {"when": "2026-01-02"}']),
+        (None, ['{"mood": "no", "level": 2}', '{"seen": true, "code": "7"}', '"by": "Ada"']),
+    ],
+)
+def test_rasa_keeps_all_that_it_had(save, tmp_path, name, kept, by_way_of):
+    write_sentences(
+        tmp_path / by_way_of, read_sentences(INPUTS / name if name else save("a.yml", RASA))
+    )
+    written = write_sentences(tmp_path / "o.yml", read_sentences(tmp_path / by_way_of))
+    text = (tmp_path / "o.yml").read_text()
+    assert yaml.safe_load(text)["nlu"] and written.lost == {}
+    assert [piece for piece in kept if piece not in text] == []
+
+
+def test_in_a_mix_a_role_goes_with_its_place_and_a_value_with_its_text():
+    parents = read_sentences(INPUTS / "roles.yml")[:2]
+    mix = Sentence.from_tokens(
+        ["fly", "from", "LA", "to", "Oslo"], ["O", "O", "B-city", "O", "B-city"]
+    )
+    [mix] = rasa.inherited([dataclasses.replace(mix, meta={"parents": [0, 1]})], parents)
+    assert mix.meta["rasa_sections"] == parents[0].meta["rasa_sections"]
+    assert rasa.marked_up(mix) == (
+        'fly from [LA]{"entity": "city", "role": "from", "value": "Los Angeles"} to '
+        '[Oslo]{"entity": "city", "role": "to"}'
+    )
