@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from slotmix import formats
@@ -106,9 +106,14 @@ def _write_table(path: str, rows: Sequence[Row], kind: str) -> None:
         formats.write_pairs(path, pairs, writing=Writing(output_format=kind))
         return
     header = [*carried, "source", "target"]
-    body = ([row.get(name, "") for name in header] for row in rows)
+    body = [header, *([row.get(name, "") for name in header] for row in rows)]
+    table: Iterable[list[str]] = (list(map(tables.escaped, row)) for row in body)
     with files.create(path) as sink:
-        sink.file.writelines(tables.sheet_lines(header, body, "," if kind == "csv" else "\t"))
+        if kind == "csv":
+            sink.write([",".join(map(tables.quote, cells)) for cells in table])
+        else:
+            table = (sink.written.flatten_all(cells, files.BREAKS_AND_TABS) for cells in table)
+            sink.write(list(itertools.chain.from_iterable(tables.tsv_lines(table))))
 
 
 _WRITERS: dict[str, Writer] = {

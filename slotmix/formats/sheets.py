@@ -2,13 +2,13 @@
 
 import itertools
 import re
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from slotmix.errors import InputError
 from slotmix.formats import annotations, columns, exports, files, records, tables, tags, token_rows
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.sentence import Sentence
-
-lines = tables.sheet_lines
 
 
 def is_header(row: list[str], reading: Reading = Reading()) -> bool:
@@ -62,6 +62,13 @@ def write(kind: str, sink: files.Sink, sentences: list[Sentence], writing: Writi
     cells = (["" if row.get(name) is None else row[name] for name in header] for row in rows)
     sink.file.writelines(lines(header, cells, "\t" if kind == "tsv" else ","))
     sink.written.records += len(sentences)
+
+
+def lines(header: list[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[str]:
+    """A sheet for people to read, in which no cell can run as a formula."""
+    yield "\ufeff"  # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+    for row in itertools.chain([header], rows):
+        yield delimiter.join(tables.quote(tables.escaped(cell)) for cell in row) + "\n"
 
 
 def _text_column(

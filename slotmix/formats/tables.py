@@ -107,16 +107,14 @@ def _is_spaced(row: list[str]) -> bool:
     return len(row) > 1 and all(cell[:1] == " " for cell in row[1:])
 
 
-def sheet_lines(header: list[str], rows: Iterable[Iterable[Any]], gap: str = ",") -> Iterator[str]:
-    """A sheet for people to read, in which no cell can run as a formula."""
-    yield "\ufeff"  # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-    for row in itertools.chain([header], rows):
-        cells = map(json_values.as_text, row)
-        yield gap.join(quote("'" + c if _FORMULA.match(c) else c) for c in cells) + "\n"
+def escaped(value: Any) -> str:
+    """A cell that a spreadsheet will not run as a formula."""
+    cell = json_values.as_text(value)
+    return "'" + cell if _FORMULA.match(cell) else cell
 
 
 def is_ours(header: list[str]) -> bool:
-    """Whether `sheet_lines` wrote this: tagged sentences, or translations beside other columns."""
+    """Whether cells were `escaped`: of tagged sentences, or translations beside other columns."""
     translated = len(header) > 2 and header[-2:] == ["source", "target"]
     return translated or {"slots", "spans"} <= set(map(columns.key, header))
 
