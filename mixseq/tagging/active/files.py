@@ -41,7 +41,7 @@ class Files:
         for path, reading in given:
             if (name := self.name(path)) not in map(self.name, self._own):
                 records = formats.read_sentences(path, reading, keep_blank=True)
-                marked = formats.format_of(path, reading) == "label_studio"
+                marked = formats.marks_review(path, reading)
                 sources.append(Source(name, records, marked or reading.approved_only, str(path)))
         for name, records in json.loads(hosts.once(self._edits)).items():
             sources.append(Source(name, from_json(records), reviewed=True, path=name))

@@ -57,7 +57,7 @@ def test_curated_slots_fill_the_first_batch_and_are_the_first_model(query, call)
     name = call("train", flagfile="slots_demo", workdir="slots", **small)["top_slots"][0]
     formats.write_lines("slots/edits.yml", ["slots:", f"  '{name}': mine"])
     query(pool="sample:utterances_en.txt", text_column="", slots="slots", output="a.jsonl")
-    batch = formats.read_sentences("a.jsonl")
+    batch = formats.read_sentences("a.jsonl", formats.Reading(approved_only=True))
     assert "mine" in {span.label for sentence in batch for span in sentence.spans}
     call("predict", model="run", input="a.jsonl", output="b.jsonl")
     assert formats.read_sentences("b.jsonl") == batch
