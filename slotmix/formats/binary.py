@@ -19,7 +19,7 @@ def sheet(
         with files.archive(source):
             pass  # It is a zip, and its size has now been checked.
     try:
-        with source.binary() as file, calamine.load_workbook(file) as book:
+        with source.binary() as file, calamine.load_workbook(file, load_merged_cells=False) as book:
             sheets = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
     except calamine.CalamineError as error:
         raise InputError(f"{source.name}: cannot read the workbook: {error}") from None

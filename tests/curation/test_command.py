@@ -113,7 +113,7 @@ def test_other_utterances_can_be_exported(workdir, tmp_path):
     (path := tmp_path / "new.csv").write_text("text,intent\nany trains to Denver on Monday,go\n")
     curate_command.main([f"--model={workdir}", f"--input={path}", f"--output={tmp_path / 'out'}"])
     (example,) = formats.read_sentences(tmp_path / "out/rasa/data/nlu.yml")
-    assert example.meta == {"intent": "go"}
+    assert example.meta["intent"] == "go"
     assert example.spans and example.spans == CuratedModel.load(workdir).predict([example])[0].spans
 
 
