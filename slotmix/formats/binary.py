@@ -19,8 +19,9 @@ def sheet(
         with files.archive(source):
             pass  # It is a zip, and its size has now been checked.
     try:
-        with source.binary() as file, calamine.load_workbook(file, load_merged_cells=False) as book:
-            sheets = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
+        with source.binary() as file, calamine.load_workbook(file) as book:
+            loaded = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+            sheets = {one.name: one.to_python(skip_empty_area=False) for one in loaded}
     except calamine.CalamineError as error:
         raise InputError(f"{source.name}: cannot read the workbook: {error}") from None
     texts = {n: [list(map(_cell, row)) for row in rows] for n, rows in sheets.items() if rows}

@@ -11,7 +11,7 @@ from slotmix.errors import InputError
 TEXT = (
     *("text", "utterance", "sentence", "utt", "query", "question", "message", "phrase"),
     *("example", "content", "body", "input", "tweet", "transcript", "prompt", "文本"),
-    "description",
+    *("trainingphrase", "description"),
 )
 INTENT = ("intent", "intentname", "category", "label")
 TOKENS = ("tokens", "words", "tokenizedtext")

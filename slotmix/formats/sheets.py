@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from slotmix.errors import InputError
-from slotmix.formats import annotations, columns, exports, files, records, tables, tags, token_rows
+from slotmix.formats import annotations, columns, exports, files, records, tables, token_rows
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
@@ -77,28 +77,12 @@ def _text_column(
     names = header or sample[0]
     if reading.text_column:
         return columns.chosen(names, "text_column", reading.text_column, name)
-    cells = list(zip(*sample))
-    found = columns.text(header) if header else None
-    numbered = found is not None and "".join(cells[found]).isdigit()  # `Message` may be its id.
-    if found is not None and not (numbered and len(sample) > 1 and not ours):
-        return found
-    filled = [i for i, column in enumerate(cells) if "".join(column).strip()]
-    if len(filled) == 1 and columns.named([names[filled[0]]], ["id", *columns.INTENT]) is None:
-        return filled[0]
-    prose = [
-        i
-        for i in filled
-        if 2 * sum(" " in cell.strip() for cell in cells[i]) > len(sample)
-        and not tags.are_tags(cells[i])
-    ]
-    # A first row is data, and not a header of unknown names, if it resembles the rows below.
-    is_data = header or reading.header is False
-    is_data = is_data or any(
-        cells[i][0] in cells[i][1:] or cells[i][0].isdigit() or tags.are_tags(cells[i][:1])
-        for i in filled
-    )
-    if len(prose) == 1 and is_data:
-        return prose[0]
+    filled = {i: cells for i, cells in enumerate(zip(*sample)) if "".join(cells).strip()}
+    if header and (found := columns.text(header)) is not None:
+        if ours or len(sample) == 1 or not "".join(filled.get(found, "")).isdigit():
+            return found  # Or else `Message` is its id.
+    elif len(filled) == 1 and columns.named([names[min(filled)]], ["id", *columns.INTENT]) is None:
+        return min(filled)
     raise InputError(
         f"{name}: cannot tell which column holds the text, among {columns.listed(names)}; give "
         "--text_column=NAME, or its number if there is no header"

@@ -127,8 +127,10 @@ def test_one_column_typed_without_quotes(save, text):
     assert [s.text for s in read_sentences(save("a.csv", text))][:2] == ["hi, you", "so, what"]
 
 
-def test_no_header_is_needed_where_the_text_is_obvious(save):
-    sentences = read_sentences(save("a.tsv", "1\thi you\tgreet\n2\tsee you\tbye\n"))
+def test_without_a_header_a_number_names_the_text(save):
+    sentences = read_sentences(
+        save("a.tsv", "1\thi you\tgreet\n2\tsee you\tbye\n"), Reading(text_column="2")
+    )
     assert [s.text for s in sentences] == ["hi you", "see you"]
 
 
@@ -151,6 +153,7 @@ def test_a_column_of_tags(save, values):
         ("text,intent\n", "holds no text"),
         ("word,tag\nto,O\nOslo,B-x\nnow,X-y\n", "a.csv:2: unknown tag 'X-y'"),
         ("word,tag\nto,O\nOslo,B-x\nnow,\n", "a.csv:2: unknown tag ''"),
+        ("Message,Notes,Intent\n1,seen by Bo,a\n2,not yet seen,b\n", "cannot tell which column"),
         ("intent\ngreet\n", "cannot tell which column"),
     ],
 )
@@ -196,7 +199,6 @@ def test_texts_are_cut_together_as_alone(texts):
     "name, text",
     [
         ("a.csv", "Question #,Question,Intent\n1,hi you,a\n2,see you,b\n"),
-        ("a.csv", "Message,Customer says,Intent\n1,hi you,a\n2,see you,b\n"),
         ("a.csv", "Training Phrase,Intent Name\nhi you,a\nsee you,b\n"),
         ("a.csv", "text,intent\nhi you,a\ntext,intent\nsee you,b\n"),
         ("a.json", '{"text": ["hi you", "see you"], "intent": ["a", "b"], "version": 1}'),
