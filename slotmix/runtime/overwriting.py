@@ -47,10 +47,10 @@ def protecting(*places: PathLike) -> Iterator[None]:
 
 def check(path: PathLike, original: str | None = None) -> None:
     """Refuses a file that has changed since slotmix wrote it. It may be a copy of `original`."""
-    if _logged(path) and is_foreign(path):
+    if (digests := _logged(path)) and is_foreign(path):
+        reason = "is yours to edit" if _NO_DIGEST in digests else "has been edited"
         raise InputError(
-            f"{original or path}: has been edited, so it is left alone; move it away, or write "
-            "elsewhere"
+            f"{original or path}: {reason}, so it is left alone; move it away, or write elsewhere"
         )
 
 
