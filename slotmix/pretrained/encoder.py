@@ -1,6 +1,8 @@
 """A vector for each word in its sentence, from any layer of a BERT-family encoder."""
 
+import dataclasses
 import functools
+import hashlib
 from collections.abc import Sequence
 
 import jax
@@ -15,6 +17,7 @@ from slotmix.runtime import batching, devices
 from slotmix.storage import PathLike
 
 _SENTENCES_AT_ONCE = 2048  # Bounds the memory that the states of pieces take before pooling.
+_PROBE = "The Café's 24 naïve Straße привет 東京 สวัสดี"  # Tells tokenisers apart.
 
 
 class Encoder:
@@ -31,6 +34,16 @@ class Encoder:
         self.config = bert.read_config(checkpoint)
         self.pieces = WordPieces(checkpoint)
         self._params: dict[int, Params] = {}
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Equal for encoders that give the same states, wherever and however they were saved."""
+        probe = self.pieces.of_words(_PROBE.split())
+        digest = hashlib.sha256(repr((dataclasses.astuple(self.config), probe)).encode())
+        for layer in range(self.config.depth + 1):
+            for weight in jax.tree.leaves(bert.load_layer(self.checkpoint, self.config, layer)):
+                digest.update(weight[:1].tobytes())
+        return digest.hexdigest()[:16]
 
     def params(self, layer: int) -> Params:
         """The weights of `bert.Embeddings` for layer 0, and of a `bert.Layer` above that."""

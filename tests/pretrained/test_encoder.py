@@ -122,3 +122,26 @@ def test_a_wrong_model_or_layer_is_refused(model, tmp_path):
         pretrained.load_encoder(tmp_path)
     with pytest.raises(InputError, match="no layer 4; its layers are 0 to 3"):
         model[0].encode(SENTENCES, layers=(4,))
+
+
+def test_identity_ignores_how_a_model_was_saved_but_not_its_weights(tmp_path):
+    tiny.write_bert(tmp_path / "plain")
+    tiny.write_bert(tmp_path / "again", prefix="bert.", old_names=True)
+    tiny.write_bert(tmp_path / "sibling", seed=1)
+    config = tmp_path / "again/config.json"
+    config.write_text(config.read_text().replace("{", '{"transformers_version": "9.9", ', 1))
+    plain, again, sibling = (
+        pretrained.load_encoder(tmp_path / name).identity for name in ("plain", "again", "sibling")
+    )
+    assert plain == again != sibling
+
+
+def test_running_text_gives_each_word_pieces_between_the_special_ones(tmp_path):
+    tiny.write_bert(tmp_path)
+    pieces = pretrained.load_encoder(tmp_path).pieces
+    sentences = [["to", "Oslo", ",", "Rome"], ["\u200b", "東", "京"]]
+    glued = [[False, False, True, False], [False, True, True]]
+    for ours, apart in zip(
+        pieces.of_running_text(sentences, glued), pieces.of_sentences(sentences)
+    ):
+        np.testing.assert_array_equal(ours, apart)

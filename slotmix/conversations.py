@@ -1,0 +1,126 @@
+"""Who speaks in a log of turns, and which turn each one answers."""
+
+import collections
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from slotmix import units
+from slotmix.errors import InputError
+from slotmix.sentence import Sentence
+from slotmix.units import Units
+
+EVERYONE = "all"
+# A longer turn speaks for itself. Reading every question would nearly double the encoder's work.
+SHORT_ANSWER, QUESTION = 6, 12  # In units.
+
+# Names of fields and of speakers, in lower case and without separators. The first found counts.
+_SPEAKER_FIELDS = (
+    *("speaker", "role", "authorrole", "authortype", "senderrole", "sendertype"),
+    *("sender", "author", "from", "participant"),
+)
+_DIALOGUE_FIELDS = tuple(
+    name + suffix
+    for name in (
+        "dialogue",
+        "dialog",
+        "conversation",
+        "conv",
+        "chat",
+        "session",
+        "ticket",
+        "thread",
+    )
+    for suffix in ("", "id")
+)
+_USERS = {"user", "usr", "customer", "client", "human", "visitor", "enduser", "caller", "guest"}
+_AGENTS = {
+    *("agent", "assistant", "system", "sys", "bot", "chatbot", "ai", "gpt", "model", "wizard"),
+    *("operator", "support", "staff", "admin", "tool", "function", "developer"),
+}
+
+
+class Turn(NamedTuple):
+    """What a model reads: an utterance, and if that is short, the end of the turn it answers."""
+
+    units: Units
+    question: Units = Units()
+
+
+def choose_speaker(sentences: Sequence[Sentence], asked: str | None) -> str | None:
+    """Whose turns to learn from, or None for everyone's. Unasked, the user's if that is plain."""
+    speakers = collections.Counter(filter(None, _column(sentences, _SPEAKER_FIELDS)))
+    if asked is None:
+        users = [name for name in speakers if _plain(name) in _USERS]
+        others = [name for name in speakers if not _is(name, "user")]
+        agents = all(_plain(name) in _AGENTS for name in others)
+        return users[0] if users and others and (agents or len(users) == 1) else None
+    if asked == EVERYONE:
+        return None
+    if not any(_is(name, asked) for name in speakers):
+        known = ", ".join(name for name, _ in speakers.most_common(8))
+        raise InputError(
+            f"--speaker={asked}: nobody of that name speaks; "
+            + (f"the speakers are {known}" if known else "give the turns a `speaker` field")
+        )
+    return asked
+
+
+def spoken_by(sentences: Sequence[Sentence], speaker: str | None) -> list[bool]:
+    """Whether each turn is that speaker's. One that names no speaker is."""
+    names = _column(sentences, _SPEAKER_FIELDS)
+    return [speaker is None or not name or _is(name, speaker) for name in names]
+
+
+def turns(sentences: Sequence[Sentence], speaker: str | None) -> list[Turn | None]:
+    """Each of the speaker's turns with its question, and None for anybody else's.
+
+    The question is the last turn by someone else in the same dialogue, or where no speaker is
+    named, the turn before.
+    """
+    known: dict[tuple[str, tuple], Units] = {}
+
+    def read(sentence: Sentence) -> Units:
+        if (key := (sentence.text, sentence.offsets)) not in known:
+            known[key] = units.of(sentence)
+        return known[key]
+
+    names, dialogues = _column(sentences, _SPEAKER_FIELDS), _column(sentences, _DIALOGUE_FIELDS)
+    latest: dict[str, tuple[str, Sentence, Sentence | None]] = {}
+    found: list[Turn | None] = []
+    for sentence, name, dialogue, own in zip(
+        sentences, names, dialogues, spoken_by(sentences, speaker)
+    ):
+        last_name, last, asked = latest.get(dialogue, ("", None, None))
+        asked = asked if name and _is(name, last_name) else last
+        if (name or dialogue) and len(sentence):
+            latest[dialogue] = name, sentence, asked
+        found.append(answer(read(sentence), asked) if own else None)
+    return found
+
+
+def answer(said: Units, asked: Sentence | None) -> Turn:
+    """The turn of someone who said this when they were asked that."""
+    if asked is None or not 0 < len(said.words) <= SHORT_ANSWER:
+        return Turn(said)
+    return Turn(said, units.of(asked).last(QUESTION))
+
+
+def _column(sentences: Sequence[Sentence], fields: Sequence[str]) -> list[str]:
+    """Each sentence's value of the first of these fields that it has, or ""."""
+    field_of: dict[tuple[str, ...], str] = {}
+    for keys in {tuple(sentence.meta) for sentence in sentences}:
+        plain = {_plain(key): key for key in keys}
+        field_of[keys] = next((plain[field] for field in fields if field in plain), "")
+    values = (s.meta.get(field_of[tuple(s.meta)]) for s in sentences)
+    return ["" if value is None else str(value).strip() for value in values]
+
+
+def _is(name: str, speaker: str) -> bool:
+    """A log may call the user `customer` where another says `user`."""
+    return _plain(name) == _plain(speaker) or {_plain(name), _plain(speaker)} <= _USERS
+
+
+@functools.lru_cache(1024)
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, str(name).casefold()))

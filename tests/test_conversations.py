@@ -1,0 +1,55 @@
+import pytest
+
+from slotmix import conversations
+from slotmix.errors import InputError
+from slotmix.sentence import Sentence
+
+
+def log(*rows, fields=("dialogue", "speaker")):
+    return [Sentence.from_text(text, meta=dict(zip(fields, rest))) for *rest, text in rows]
+
+
+def questions(sentences, speaker):
+    found = conversations.turns(sentences, speaker)
+    return [turn and " ".join(turn.question.words) for turn in found]
+
+
+@pytest.mark.parametrize(
+    ("speakers", "chosen"),
+    [
+        (["user", "agent"], "user"),
+        (["system", "assistant", "User"], "User"),
+        (["Customer", "Maria", "Tom"], "Customer"),
+        (["Maria", "Tom"], None),
+        (["user"], None),
+    ],
+)
+def test_the_user_is_chosen_only_where_that_is_plain(speakers, chosen):
+    assert conversations.choose_speaker(log(*((1, s, "hi") for s in speakers)), None) == chosen
+
+
+def test_a_speaker_can_be_asked_for():
+    sentences = log((1, "Maria", "hi"), (1, "Tom", "hi"))
+    assert conversations.choose_speaker(sentences, "tom") == "tom"
+    assert conversations.choose_speaker(sentences, "all") is None
+    with pytest.raises(InputError, match="the speakers are Maria, Tom"):
+        conversations.choose_speaker(sentences, "user")
+
+
+@pytest.mark.parametrize("fields", [("dialogue", "speaker"), ("Conversation ID", "author_role")])
+def test_a_short_answer_has_the_last_turn_by_someone_else_in_its_dialogue(fields):
+    sentences = log(
+        (1, "agent", "What time"),
+        (2, "user", "hello"),
+        (1, "user", "7"),
+        (1, "customer", "or 8"),
+        (1, "agent", "Anything else"),
+        (1, "user", "I would also like a table by the window"),
+        fields=fields,
+    )
+    assert questions(sentences, "user") == [None, "", "What time", "What time", None, ""]
+
+
+def test_lines_with_no_dialogue_or_speaker_stand_alone():
+    assert questions(log(("What time",), ("7",)), "user") == ["", ""]
+    assert questions(log((1, "What time"), (1, "7")), None) == ["", "What time"]
