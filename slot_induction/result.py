@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from slot_induction import report
 from slot_induction.model import SlotModel
 from slot_induction.text import Phrase, phrase
-from slotmix import formats, privacy, storage
+from slotmix import conversations, formats, privacy, storage
 from slotmix.errors import InputError
 from slotmix.reports.report import Reported
 from slotmix.run import Row
@@ -72,7 +72,7 @@ class Induction(Reported):
 
         Of the utterances' fields, only those that jobs use are written, and `keep_columns`.
         """
-        folder, tagged = Path(folder), privacy.without_unused(self.tagged, keep_columns)
+        folder, tagged = Path(folder), to_save(self.tagged, self.model, keep_columns)
         self.model.save(folder)
         rest = {
             f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name != "model"
@@ -101,6 +101,15 @@ class Induction(Reported):
         return (
             f"Induction({len(self.tagged)} utterances, slots={[slot.name for slot in self.slots]})"
         )
+
+
+def to_save(tagged: list[Sentence], model: SlotModel, keep: Collection[str]) -> list[Sentence]:
+    """Without unused fields. Another speaker's turn stays theirs, whichever field named them."""
+    spoken = conversations.spoken_by(tagged, getattr(model, "speaker", None))
+    return [
+        s if own else dataclasses.replace(s, meta={"speaker": "other", **s.meta})
+        for s, own in zip(privacy.without_unused(tagged, keep), spoken)
+    ]
 
 
 def write_state(path: Path, tagged: Iterable[Sentence], rest: Mapping[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from slot_induction.curation.curated_model import SAVED_EDITS, CuratedModel
 from slot_induction.curation.edits import VALUES_FIELD, Edits, key_of
 from slot_induction.curation.edits_file import GivenEdits
 from slot_induction.curation.ontology import CuratedSlot
-from slotmix import formats, privacy, storage
+from slotmix import conversations, formats, storage
 from slotmix.errors import InputError, note
 from slotmix.reports import report
 from slotmix.runtime import overwriting
@@ -56,8 +57,9 @@ class Curation(report.Reported):
         Returns a summary.
         """
         folder = _claimed(Path(folder).expanduser())
-        tagged = privacy.without_unused(self.tagged, [*keep_columns, VALUES_FIELD])
+        tagged = result.to_save(self.tagged, self.model.induced, [*keep_columns, VALUES_FIELD])
         shared = list(map(self._screen.slot, self.slots))
+        spoken = conversations.spoken_by(self.tagged, getattr(self.model.induced, "speaker", None))
         with overwriting.protecting(folder, *(folder / name for name in _EXPORTS)):
             result.write_state(folder / _STATE_FILE, tagged, {})
             self.model.save(folder)
@@ -67,7 +69,7 @@ class Curation(report.Reported):
             storage.write_text(folder / "report.html", self.html())
             for name in ("tagged.conll", "tagged.jsonl"):
                 formats.write_sentences(folder / name, tagged)
-            examples = self._screen.utterances(keep_columns)
+            examples = list(itertools.compress(self._screen.utterances(keep_columns), spoken))
             left_out = rasa_project.write(folder / "rasa", shared, examples)
         return {
             "slots": [slot.name for slot in self.slots],

@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 import yaml
 
-from slot_induction import curate
+from slot_induction import curate, result
 from slot_induction.curation import ontology
 from slot_induction.curation.edits import key_of
 from slotmix import formats
@@ -155,6 +155,17 @@ def test_ids_roles_and_values_reach_rasa(induction_of, marked, tmp_path):
     assert '"role": "start", "value": "New York"' in example["text"]
     assert blocks(nlu, "synonym") == {"New York": ["NYC"]}
     assert domain["intents"] == ["faq"] and {"city": {"roles": ["start"]}} in domain["entities"]
+
+
+def test_only_the_speakers_turns_are_rasa_examples(induction_of, tmp_path):
+    turns = {"where to?": "agent", "to Oslo": "customer"}
+    tagged = [Sentence.from_text(t, spans=(), meta={"sender": who}) for t, who in turns.items()]
+    for out in (tmp_path / "first", tmp_path / "from_the_saved_text"):
+        induction = induction_of(tagged)
+        vars(induction.model)["speaker"] = "user"
+        curate(induction).save(out)
+        assert blocks(rasa_files(out)[0], "intent") == {"inform": ["to Oslo"]}
+        tagged = result.read_state(out / "curation.json")[0]
 
 
 def test_rasa_gets_awkward_text_as_text(awkward_curation, awkward, tmp_path):
