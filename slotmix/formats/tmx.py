@@ -79,8 +79,9 @@ def _events(source: files.Source) -> Iterator[Any]:
         for block in source.blocks():
             if "<!ENTITY" in block:
                 raise InputError(f"{source.name}: declares an XML entity; write its text instead")
-            parser.feed(block)
-            yield from parser.read_events()
+            for start in range(0, len(block), 1 << 16):  # A whole file may be one line.
+                parser.feed(block[start : start + (1 << 16)])
+                yield from parser.read_events()
         parser.close()
         yield from parser.read_events()
     except ElementTree.ParseError as error:
