@@ -89,7 +89,8 @@ def augment(
     files: Augmenting, reading: Reading, writing: Writing, settings: MixupSettings
 ) -> dict[str, Any]:
     """Writes labelled sentences and new ones made from them, for another trainer."""
-    real = privacy.without_unused(_labelled(reading, files.input), reading.keep_columns)
+    kept = *reading.keep_columns, rasa.METADATA_FIELD, rasa.SECTIONS_FIELD
+    real = privacy.without_unused(_labelled(reading, files.input), kept)
     pool = formats.read_sentences(files.pool, reading, labels="withheld") if files.pool else []
     new = rasa.inherited(tagging.augment(real, settings, pool), real)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)

@@ -129,11 +129,11 @@ def read_sentences(
 
 
 def _name_odd_records(found: list[Sentence]) -> None:
-    """If they outnumber those that could be read, the fault is the file's, and it is refused."""
+    """If they are as many as those that were read, the fault is the file's, and it is refused."""
     odd = [sentence for sentence in found if records.PROBLEM in sentence.meta]
     for has_text in {bool(sentence.text) for sentence in odd}:
         alike = [sentence for sentence in odd if bool(sentence.text) == has_text]
-        if len(alike) > sum(s.spans is not None if has_text else bool(s.text) for s in found):
+        if len(alike) >= sum(s.spans is not None if has_text else bool(s.text) for s in found):
             raise InputError(alike[0].meta[records.PROBLEM])
     exports.name_some(f"{s.meta[records.PROBLEM]} (left unlabelled)" for s in odd)
     exports.name_some(

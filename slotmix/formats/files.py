@@ -117,8 +117,9 @@ class Source:
                     )
                 if (end or not data) and (block := "".join([*held, whole, end])):
                     line, size, held = line + text.count("\n"), len(rest), []
-                    # Python's csv module doubles the CR on Windows.
-                    yield block.replace("\r\n", "\n").replace("\r\n", "\n")
+                    if "\r" in block:  # Python's csv module doubles the CR on Windows.
+                        block = block.replace("\r\n", "\n").replace("\r\n", "\n")
+                    yield block
                 if not data:
                     return
                 held.append(rest)

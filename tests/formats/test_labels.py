@@ -1,7 +1,6 @@
 """Only a person makes a label, and none is dropped in silence. The inputs are model-written."""
 
 import csv
-import dataclasses
 import json
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import yaml
 
 from slotmix import formats
 from slotmix.errors import InputError
-from slotmix.formats import Reading, Writing, rasa, read_sentences, write_sentences
+from slotmix.formats import Reading, Writing, read_sentences, write_sentences
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
@@ -245,14 +244,16 @@ def test_rasa_keeps_all_that_it_had(save, tmp_path, name, kept, by_way_of):
     assert [piece for piece in kept if piece not in text] == []
 
 
-def test_in_a_mix_a_role_goes_with_its_place_and_a_value_with_its_text():
-    parents = read_sentences(INPUTS / "roles.yml")[:2]
-    mix = Sentence.from_tokens(
-        ["fly", "from", "LA", "to", "Oslo"], ["O", "O", "B-city", "O", "B-city"]
-    )
-    [mix] = rasa.inherited([dataclasses.replace(mix, meta={"parents": [0, 1]})], parents)
-    assert mix.meta["rasa_sections"] == parents[0].meta["rasa_sections"]
-    assert rasa.marked_up(mix) == (
+@pytest.mark.parametrize("originals", [True, False])
+def test_augment_keeps_rasas_data(call, tmp_path, monkeypatch, originals):
+    tokens, tags = ["fly", "from", "LA", "to", "Oslo"], ["O", "O", "B-city", "O", "B-city"]
+    mix = Sentence.from_tokens(tokens, tags, meta={"parents": [0, 1]})
+    monkeypatch.setattr("mixseq.tagging.augment", lambda *arguments: [mix])
+    files = {"input": INPUTS / "roles.yml", "output": tmp_path / "o.yml"}
+    call("augment", task="tagger", originals=originals, **files)
+    text = files["output"].read_text()
+    assert (text.count("- Gotham"), text.count("- Porto")) == (1, 1)
+    assert (  # A role goes with its place, and a value with its text.
         'fly from [LA]{"entity": "city", "role": "from", "value": "Los Angeles"} to '
         '[Oslo]{"entity": "city", "role": "to"}'
-    )
+    ) in text
