@@ -195,7 +195,7 @@ def test_comments_keep_the_text_and_fields(tmp_path):
     assert read_sentences(tmp_path / "a.conll") == [sentence]
 
 
-def test_a_folder_of_seq_in_and_seq_out(save, values, caplog):
+def test_a_folder_of_seq_in_and_seq_out(save, values):
     seq_in = save("train/seq.in", "fly to  New York \n\nhi\n")
     save("train/label", "book\n\ngreet\n")
     save("train/seq.out", "O O B-city I-city \n\nO\n\n")
@@ -203,8 +203,8 @@ def test_a_folder_of_seq_in_and_seq_out(save, values, caplog):
         found = [(values(s), s.meta["intent"]) for s in read_sentences(path)]
         assert found == [([("New York", "city")], "book"), ([], "greet")]
     save("train/seq.out", "O O B-city\n\nO\n")
-    assert [s.spans for s in read_sentences(seq_in.parent)] == [None, ()]
-    assert "seq.in:1: 4 tokens but 3 tags" in caplog.text
+    with pytest.raises(InputError, match="seq.in:1: 4 tokens but 3 tags"):
+        read_sentences(seq_in.parent)
     save("train/seq.out", "O O O O\n")
     with pytest.raises(InputError, match="has 3 lines but .* has 1"):
         read_sentences(seq_in.parent)
