@@ -28,7 +28,9 @@ class Files:
     def __init__(self, folder: Path | None, store: Store) -> None:
         self._folder, self._store = folder, store
         self._own = [folder / name for name in LABELLED_FILES] if folder else []
-        self._read: dict[Path, str] = {}  # The digest of each edit of those, when it was read.
+        self._read: dict[
+            Path, str
+        ] = {}  # The digest of each edit of those, once it was read whole.
 
     def name(self, path: storage.PathLike) -> str:
         """A file's path from the workdir, which survives a move of the whole project."""
@@ -54,7 +56,7 @@ class Files:
             with tempfile.TemporaryDirectory() as drafts:
                 formats.write_sentences(draft := Path(drafts, path.name), labelled)
                 if self._is_edited(path) and (edit := _digest(path)) != _digest(draft):
-                    if edit != self._read.get(path):  # Since it was read, so it must be read again.
+                    if edit != self._read.get(path):  # It is newer, or has a mistake to mend.
                         continue
                     _copy(path, path.with_stem(f"labelled.edited-{edit[:6]}"))
                 self._place(draft, path)
@@ -101,9 +103,13 @@ class Files:
 
     def _edits(self) -> str:
         """As JSON, since of several hosts only the first has the folder."""
-        self._read = {path: _digest(path) for path in filter(self._is_edited, self._own)}
-        edits = {path.name: formats.read_sentences(path, keep_blank=True) for path in self._read}
-        return json.dumps({name: to_json(records) for name, records in edits.items()})
+        edits = {}
+        for path in filter(self._is_edited, self._own):
+            digest, records = _digest(path), formats.read_sentences(path, keep_blank=True)
+            edits[path.name] = to_json(records)
+            if all(record.spans is not None for record in filter(len, records)):
+                self._read[path] = digest
+        return json.dumps(edits)
 
     def _is_edited(self, path: storage.PathLike) -> bool:
         exists = remote.exists(path) and corpora.locate(path).is_file()

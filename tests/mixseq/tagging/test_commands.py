@@ -59,10 +59,11 @@ def test_augment_writes_the_input_and_then_new_sentences(command, files, pool, t
     assert {(s.value(span), span.label) for s in written for span in s.spans} == mentions
 
 
-def test_an_unknown_tag_is_reported_with_its_file_and_line(command, tmp_path):
+def test_an_unknown_tag_is_named_with_its_file_and_line(call, encoder, tmp_path, caplog):
     (tmp_path / "bad.conll").write_text("to\tO\nOslo\tB-city\n\nto\tO\nRome\tX-city\n")
-    flags = {"train": tmp_path / "bad.conll", "workdir": tmp_path / "run"}
-    assert "bad.conll:5" in command.fails("train", task="tagger", **flags)
+    flags = {"train": tmp_path / "bad.conll", "workdir": tmp_path / "run", "encoder": encoder}
+    assert call("train", task="tagger", steps=1, **flags)["sentences"] == 1
+    assert "bad.conll:5" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -74,3 +75,26 @@ def test_each_flagfile_parses(name):
     handler = tasks.handlers("train")[parsing.peek(argv, "task")]
     groups = [kind for name, kind in handler.__annotations__.items() if name != "return"]
     assert parsing.parse(argv, groups, "train")[-1].mixup != "none"
+
+
+@pytest.mark.parametrize("task", ["tagger", "active"])
+def test_training_names_odd_records_and_keeps_no_unused_column(
+    call, encoder, tmp_path, caplog, task
+):
+    spans = [
+        [[3, 7, "city"]],
+        [[3, 7, "city"]],
+        [[3, 7, "person"]],
+        [[0, 7, "trip"], [3, 7, "city"]],
+    ]
+    records = [
+        {"text": f"to {city}", "label": label, "owner": "hidden"}
+        for city, label in zip(["Oslo", "Rome", "Rome", "Bern"], spans)
+    ]
+    formats.write_lines(train := tmp_path / "export.jsonl", map(json.dumps, records))
+    workdir = tmp_path / "run"
+    printed = call("train", task=task, train=train, encoder=encoder, steps=1, workdir=workdir)
+    assert printed["sentences"] == 1
+    assert all(f"export.jsonl:{line}" in caplog.text for line in (2, 3, 4))
+    call("augment", task="tagger", input=train, output=workdir / "more.jsonl")
+    assert not any(b"hidden" in path.read_bytes() for path in workdir.rglob("*.*"))

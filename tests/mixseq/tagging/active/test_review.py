@@ -1,5 +1,6 @@
 """Only a person makes a label, and nothing of theirs is lost or passed on."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -49,6 +50,12 @@ def test_an_unread_copy_gives_no_label_in_any_format(query, gold, name):
     assert any(sentence.spans for sentence in batch) and query(labelled=name)["new"] == 0
 
 
+def test_a_json_file_that_no_tool_marked_is_no_review(six):
+    records = [{"text": s.text, "spans": []} for s in formats.read_sentences("batch.conll")]
+    Path("done.json").write_text(json.dumps(records))
+    assert six(labelled="done.json")["sentences"] == 0
+
+
 def test_the_only_label_can_be_withdrawn_and_its_tagger_goes_with_it(six):
     done = INPUTS / "half_done_batch.conll"
     six(labelled=done)
@@ -89,6 +96,50 @@ def test_what_else_a_person_typed_in_the_workdirs_labels_is_kept(six):
     assert typed in [path.read_text() for path in Path("run").glob("labelled*.conll")]
 
 
+def test_a_mistyped_tag_in_the_workdirs_labels_is_named_and_stays_to_be_mended(query, gold, caplog):
+    formats.write_sentences("start.conll", [*gold.values()][:4])
+    query(labelled="start.conll")
+    edit("run/labelled.conll", "\tB-", "\tX-my")
+    assert query()["sentences"] == 3 and "labelled.conll:" in caplog.text
+    edit("run/labelled.conll", "\tX-my", "\tB-my")
+    assert query()["sentences"] == 4 and labels()[0][0][1].startswith("my")
+
+
+def test_the_slots_column_of_a_csv_batch_is_read(query):
+    with (edited := INPUTS / "slots_column_edited.csv").open(encoding="utf-8-sig") as file:
+        formats.write_lines("four.txt", [row["text"] for row in csv.DictReader(file)])
+    query(pool="four.txt", text_column="", output="batch.csv")
+    query(pool="four.txt", text_column="", labelled=edited)
+    cities = [["Denver"], ["Lisbon", "Tokyo"], ["Boston"], ["Berlin", "Tokyo"]]
+    assert labels() == [[(city, "city") for city in row] for row in cities]
+
+
+def test_a_suggestion_replaced_in_the_slots_column_is_the_only_label(query, gold):
+    formats.write_sentences("start.conll", [*gold.values()][:20])
+    query(labelled="start.conll", output="batch.csv")
+    with open("batch.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    row = next(row for row in rows if row["slots"] and row["text"].count("Oslo") == 1)
+    row["slots"] = "capital: Oslo"
+    with open("batch.csv", "w", newline="") as file:
+        csv.writer(file).writerows([list(row), *(each.values() for each in rows)])
+    assert query(labelled="batch.csv")["new"] == 1 and labels()[-1] == [("Oslo", "capital")]
+
+
+def test_odd_and_conflicting_records_are_named_and_the_rest_is_learned(query, caplog):
+    records = [
+        {"text": "Bank of Oslo", "label": [[0, 12, "bank"], [8, 12, "city"]]},
+        {"text": "to Rome", "label": [[3, 7, "city"]]},
+        {"text": "to Paris", "label": [[3, 8, "city"]]},
+        {"text": "to Paris", "label": [[3, 8, "person"]]},
+    ]
+    formats.write_lines("export.jsonl", map(json.dumps, records))
+    assert query(labelled="export.jsonl")["conflicts"] == 1 and labels() == [[("Rome", "city")]]
+    assert all(f"export.jsonl:{line}" in caplog.text for line in (1, 3, 4))
+    formats.write_lines("export.jsonl", map(json.dumps, records[:3]))
+    assert query(labelled="export.jsonl")["sentences"] == 2
+
+
 def test_an_edited_batch_or_config_is_not_written_over(query):
     query(output="a.json", types="city")
     edit("a.config.xml", "city", "town")
@@ -122,3 +173,12 @@ def test_unused_fields_of_sentences_given_in_python_are_not_kept(pool, settings,
     private = [Sentence(s.text, s.offsets, s.spans, {"id": 1, "card": "x"}) for s in pool]
     result = tagging.query(private, private[:5], settings, run=Run(tmp_path))
     assert all(sentence.meta == {"id": 1} for sentence in [*result.labelled, *result.batch])
+
+
+@pytest.mark.parametrize("batch", ["a.conll", "a.jsonl", "a.csv"])
+def test_an_approved_batch_stays_approved_when_it_is_given_again(query, batch):
+    query(output=batch, size=4)
+    counts = [
+        query(labelled=batch, approved_only=flag)["sentences"] for flag in (False, True, False)
+    ]
+    assert counts == [0, 4, 4]
