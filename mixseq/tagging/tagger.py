@@ -16,7 +16,7 @@ from mixseq.tagging.model.states import Reader, States
 from mixseq.tagging.settings import TaggerSettings
 from slotmix import formats, hosts, spans, storage
 from slotmix.errors import InputError
-from slotmix.pretrained import layers
+from slotmix.nn import layers
 from slotmix.runtime import batching, devices, trees
 from slotmix.sentence import Sentence, Utterance, as_sentences
 
@@ -145,8 +145,9 @@ def build_network(
 ) -> network_lib.Network:
     # Outputs come in blocks, so that a round which meets a new label seldom has to compile again.
     outputs = 32 * (len(labels) // 16 + 1)
+    config, layer = reader.encoder.config, reader.encoder.architecture.Layer
     return network_lib.Network(
-        reader.encoder.config, reader.layers, settings.head_width, outputs, settings.dropout
+        config, layer, reader.layers, settings.head_width, outputs, settings.dropout
     )
 
 

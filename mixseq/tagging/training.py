@@ -18,7 +18,6 @@ from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger, build_network
 from slotmix import formats
 from slotmix.errors import InputError
-from slotmix.pretrained import bert
 from slotmix.run import Run
 from slotmix.runtime import loop, trees
 from slotmix.sentence import Sentence
@@ -80,9 +79,7 @@ def fit(
     network = build_network(reader, settings, generator.labels)
     params, moments = _initial(network, plan._replace(states=np.zeros(0)))
     for number in reader.layers.trained:
-        params[f"layer_{number}"] = bert.load_layer(
-            reader.encoder.checkpoint, network.encoder, number
-        )
+        params[f"layer_{number}"] = reader.encoder.weights(number)
     state = loop.fit(
         loop.bind(learning.train_step, plan, network=network),
         learning.State(params, moments, np.int32(0)),

@@ -6,12 +6,10 @@ import jax
 import numpy as np
 from flax import linen as nn
 
-from slotmix.pretrained import layers
-from slotmix.pretrained.hub import Checkpoint
-from slotmix.pretrained.layers import Config
+from slotmix.nn import layers
+from slotmix.pretrained.hub import Checkpoint, Config
 
-MODEL_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
-
+PREFIXES = ("bert", "roberta")
 _EMBEDDING_NAMES = {
     "positions": "embeddings.position_embeddings",
     "types": "embeddings.token_type_embeddings",
@@ -57,9 +55,8 @@ class Embeddings(nn.Module):
     def __call__(self, words: jax.Array, positions: jax.Array) -> jax.Array:
         config = self.config
         embed = functools.partial(nn.Embed, features=config.width, embedding_init=layers.UNSET)
-        states = words + embed(config.positions, name="positions")(
-            positions + config.first_position
-        )
+        places = positions + config.first_position
+        states = words + embed(config.positions, name="positions")(places)
         states += embed(config.types, name="types").embedding[0]
         return nn.LayerNorm(config.epsilon, name="norm")(states)
 
@@ -81,7 +78,8 @@ class Layer(nn.Module):
             return layers.dropout(self.make_rng("dropout"), values, rate) if rate else values
 
         query, key, value = (dense(name=name)(states) for name in ("query", "key", "value"))
-        attended = layers.attend(query, key, value, layers.same_segment(segments), config.heads)
+        mask = layers.same_segment(segments, segments)
+        attended, _ = layers.attend(query, layers.by_head(key, value, config.heads), mask)
         states = norm(name="attention_norm")(states + drop(dense(name="attended")(attended)))
         inner = layers.Linear(config.inner_width, name="expand")(states)
         inner *= 0.5 + 0.5 * jax.lax.erf(inner * 0.5**0.5)  # GELU. jax.nn's takes a slower erfc.
@@ -96,12 +94,6 @@ def word_table(checkpoint: Checkpoint, config: Config) -> np.ndarray:
 def load_layer(checkpoint: Checkpoint, config: Config, number: int) -> layers.Params:
     """The weights of `Embeddings` for layer 0, and of a `Layer` above that."""
     if number == 0:
-        return layers.load_params(checkpoint, _shapes(Embeddings(config)), _EMBEDDING_NAMES)
+        return checkpoint.params(Embeddings(config), _EMBEDDING_NAMES)
     names = {ours: f"encoder.layer.{number - 1}.{theirs}" for ours, theirs in _LAYER_NAMES.items()}
-    return layers.load_params(checkpoint, _shapes(Layer(config)), names)
-
-
-@functools.cache
-def _shapes(module: Embeddings | Layer) -> layers.Params:
-    states = np.zeros((1, 1, module.config.width), np.float32)
-    return layers.shapes_of(module.init, states, np.zeros((1, 1), np.int32))
+    return checkpoint.params(Layer(config), names)

@@ -1,20 +1,19 @@
-"""A vector for each word in its sentence, from any layer of a BERT-family encoder."""
+"""A vector for each word in its sentence, from any layer of a pretrained encoder."""
 
 import dataclasses
 import functools
 import hashlib
 from collections.abc import Sequence
 
+import chex
 import jax
 import numpy as np
 
 from slotmix.errors import InputError
-from slotmix.pretrained import bert
-from slotmix.pretrained.hub import Checkpoint
-from slotmix.pretrained.layers import Params, apply, places_per_batch
+from slotmix.nn.layers import Params, apply, places_per_batch
+from slotmix.pretrained.hub import Checkpoint, Config
 from slotmix.pretrained.pieces import Pieces, WordPieces
 from slotmix.runtime import batching, devices
-from slotmix.storage import PathLike
 
 _SENTENCES_AT_ONCE = 2048  # Bounds the memory that the states of pieces take before pooling.
 _PROBE = "The Café's 24 naïve Straße привет 東京 สวัสดี"  # Tells tokenisers apart.
@@ -25,13 +24,15 @@ class Encoder:
 
     Attributes:
       name: the hub name, or the absolute path of the folder.
+      architecture: its module, with `word_table`, `Embeddings`, `Layer` and `load_layer`.
       config: its sizes, such as `width` and `depth`.
       pieces: its tokeniser.
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.name = checkpoint, checkpoint.name
-        self.config = bert.read_config(checkpoint)
+        self.architecture = checkpoint.architecture
+        self.config: Config = self.architecture.read_config(checkpoint)
         self.pieces = WordPieces(checkpoint)
         self._params: dict[int, Params] = {}
 
@@ -41,15 +42,18 @@ class Encoder:
         probe = self.pieces.of_words(_PROBE.split())
         digest = hashlib.sha256(repr((dataclasses.astuple(self.config), probe)).encode())
         for layer in range(self.config.depth + 1):
-            for weight in jax.tree.leaves(bert.load_layer(self.checkpoint, self.config, layer)):
+            for weight in jax.tree.leaves(self.weights(layer)):
                 digest.update(weight[:1].tobytes())
         return digest.hexdigest()[:16]
 
+    def weights(self, layer: int) -> Params:
+        """On the host: those of `Embeddings` for layer 0, and of a `Layer` above that."""
+        return self.architecture.load_layer(self.checkpoint, self.config, layer)
+
     def params(self, layer: int) -> Params:
-        """The weights of `bert.Embeddings` for layer 0, and of a `bert.Layer` above that."""
+        """`weights`, kept on this host's devices."""
         if layer not in self._params:
-            weights = bert.load_layer(self.checkpoint, self.config, layer)
-            self._params[layer] = devices.replicate(weights, local=True)
+            self._params[layer] = devices.replicate(self.weights(layer), local=True)
         return self._params[layer]
 
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
@@ -102,31 +106,24 @@ class Encoder:
         return layer % (depth + 1)
 
     def _input_vectors(self, ids: np.ndarray) -> np.ndarray:
-        return bert.word_table(self.checkpoint, self.config)[ids].astype(np.float32, copy=False)
+        table = self.architecture.word_table(self.checkpoint, self.config)
+        return table[ids].astype(np.float32, copy=False)
 
     def _run(self, ids: np.ndarray, rows: batching.Packed, layers: list[int]) -> list[jax.Array]:
         words, rows = devices.shard((self._input_vectors(ids), rows), local=True)
         # One layer is compiled and then called for each, which keeps a cold start short.
-        states = [apply(bert.Embeddings(self.config), self.params(0), words, rows.positions)]
+        embed, block = self.architecture.Embeddings, self.architecture.Layer
+        states = [apply(embed(self.config), self.params(0), words, rows.positions)]
         for layer in range(1, max(layers) + 1):
-            states.append(
-                apply(bert.Layer(self.config), self.params(layer), states[-1], rows.segments)
-            )
+            states.append(apply(block(self.config), self.params(layer), states[-1], rows.segments))
         return [states[layer] for layer in layers]
 
 
 def pool(states: np.ndarray, pieces: Pieces) -> np.ndarray:
     """From `[pieces, width]` to `[words, width]`: a word is the mean of its pieces."""
+    chex.assert_shape(states, (len(pieces.ids), None))
     starts, per_word = pieces.word_starts, pieces.per_word
     pooled = states[starts]
     for word in np.flatnonzero(per_word > 1):  # Few words, and faster than np.add.reduceat.
         pooled[word] = states[starts[word] : starts[word] + per_word[word]].mean(0)
     return pooled
-
-
-def load_encoder(name: PathLike) -> Encoder:
-    """Loads an encoder by hub name or folder. A model that was fetched once works offline."""
-    return _shared(Checkpoint(name, bert.MODEL_TYPES))
-
-
-_shared = functools.lru_cache(maxsize=1)(Encoder)  # The rounds of a job load it once.

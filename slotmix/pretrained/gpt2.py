@@ -8,13 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 
-from slotmix.pretrained import layers
-from slotmix.pretrained.hub import Checkpoint
-from slotmix.pretrained.layers import Config
+from slotmix.nn import layers
+from slotmix.pretrained.hub import Checkpoint, Config
 from slotmix.pretrained.pieces import WordPieces
 from slotmix.runtime import batching, devices
-from slotmix.storage import PathLike
 
+PREFIXES = ("transformer",)
 _BLOCK_NAMES = {
     "attention_norm": "ln_1",
     "projections": "attn.c_attn",
@@ -54,8 +53,8 @@ class Block(nn.Module):
         config, dense = self.config, functools.partial(nn.Dense, kernel_init=layers.UNSET)
         normed = nn.LayerNorm(config.epsilon, name="attention_norm")(states)
         query, key, value = jnp.split(dense(3 * config.width, name="projections")(normed), 3, -1)
-        mask = jnp.tril(layers.same_segment(segments))
-        attended = layers.attend(query, key, value, mask, config.heads)
+        mask = jnp.tril(layers.same_segment(segments, segments))
+        attended, _ = layers.attend(query, layers.by_head(key, value, config.heads), mask)
         states += dense(config.width, name="attended")(attended)
         normed = nn.LayerNorm(config.epsilon, name="inner_norm")(states)
         inner = nn.gelu(dense(config.inner_width, name="expand")(normed), approximate=True)
@@ -75,14 +74,14 @@ class Ends(nn.Module):
     def embed(self, ids: jax.Array, positions: jax.Array) -> jax.Array:
         return self.words(ids) + self.positions(positions)
 
-    def surprise(self, states: jax.Array, following: jax.Array) -> jax.Array:
+    def negative_log_prob(self, states: jax.Array, following: jax.Array) -> jax.Array:
         """-log p(following piece), `[rows, length]`."""
         logits = self.words.attend(self.norm(states))
         chosen = jnp.take_along_axis(logits, following[..., None], -1)[..., 0]
         return nn.logsumexp(logits, -1) - chosen
 
-    def __call__(self, ids: jax.Array) -> jax.Array:
-        return self.surprise(self.embed(ids, ids), ids)
+    def __call__(self, states: jax.Array, ids: jax.Array) -> jax.Array:
+        return self.negative_log_prob(states + self.embed(ids, ids), ids)  # For `init` alone.
 
 
 class LanguageModel:
@@ -108,40 +107,27 @@ class LanguageModel:
         longest = self.config.positions
         spans = batching.windows(lengths, longest)
         row_lengths = [*(length for length in (64, 256) if length < longest), longest]
-        surprises = np.zeros(len(ids))
+        losses = np.zeros(len(ids))
         for rows in batching.pack(spans.lengths, row_lengths, layers.places_per_batch()):
             index, owned = rows.indices(spans.starts), spans.owns(*rows)
-            computed = self._surprises(ids[index], following[index], rows)
-            surprises[index[owned]] = np.asarray(computed)[owned]
-        totals = np.bincount(np.repeat(np.arange(len(texts)), lengths), surprises, len(texts))
+            computed = self._losses(ids[index], following[index], rows)
+            losses[index[owned]] = np.asarray(computed)[owned]
+        totals = np.bincount(np.repeat(np.arange(len(texts)), lengths), losses, len(texts))
         return totals / np.maximum(lengths, 1)
 
-    def _surprises(
-        self, ids: np.ndarray, following: np.ndarray, rows: batching.Packed
-    ) -> jax.Array:
+    def _losses(self, ids: np.ndarray, following: np.ndarray, rows: batching.Packed) -> jax.Array:
         ids, following, rows = devices.shard((ids, following, rows), local=True)
         ends, blocks = self._params
         states = layers.apply(Ends(self.config), ends, ids, rows.positions, method="embed")
         for block in blocks:
             states = layers.apply(Block(self.config), block, states, rows.segments)
-        return layers.apply(Ends(self.config), ends, states, following, method="surprise")
+        return layers.apply(Ends(self.config), ends, states, following, method="negative_log_prob")
 
     @functools.cached_property
     def _params(self) -> tuple[layers.Params, list[layers.Params]]:
-        load = functools.partial(layers.load_params, self._checkpoint)
-        ids, states = np.zeros((1, 1), np.int32), np.zeros((1, 1, self.config.width), np.float32)
-        shapes = layers.shapes_of(Block(self.config).init, states, ids)
+        load, block = self._checkpoint.params, Block(self.config)
         blocks = [
-            load(shapes, {ours: f"h.{number}.{theirs}" for ours, theirs in _BLOCK_NAMES.items()})
+            load(block, {ours: f"h.{number}.{theirs}" for ours, theirs in _BLOCK_NAMES.items()})
             for number in range(self.config.depth)
         ]
-        ends = load(layers.shapes_of(Ends(self.config).init, ids), _ENDS_NAMES)
-        return devices.replicate((ends, blocks), local=True)
-
-
-def load_language_model(name: PathLike) -> LanguageModel:
-    """Loads a GPT-2 by hub name or folder. A model that was fetched once works offline."""
-    return _shared(Checkpoint(name, ("gpt2",)))
-
-
-_shared = functools.lru_cache(maxsize=1)(LanguageModel)  # The rounds of a job load it once.
+        return devices.replicate((load(Ends(self.config), _ENDS_NAMES), blocks), local=True)

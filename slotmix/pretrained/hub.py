@@ -1,23 +1,41 @@
 """A checkpoint in the hub's layout: config.json, tokenizer.json and model.safetensors."""
 
+import dataclasses
 import functools
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import huggingface_hub
+import jax
 import ml_dtypes
 import numpy as np
 import safetensors
 
 from slotmix.errors import InputError
+from slotmix.nn.layers import Params
 from slotmix.storage import PathLike
 
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
+_LEAVES = {"kernel": "weight", "scale": "weight", "embedding": "weight", "bias": "bias"}
 _FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    vocabulary: int
+    width: int
+    depth: int
+    heads: int
+    inner_width: int
+    positions: int
+    epsilon: float
+    first_position: int = 0
+    types: int = 0
 
 
 class Checkpoint:
@@ -25,17 +43,17 @@ class Checkpoint:
 
     Attributes:
       name: what finds the model again from any directory.
+      architecture: the module that reads its `model_type`.
     """
 
-    def __init__(self, name: PathLike, model_types: Sequence[str]) -> None:
+    def __init__(self, name: PathLike, modules: Mapping[str, ModuleType]) -> None:
         folder = Path(name).expanduser()
         self._folder = folder.resolve() if folder.is_dir() else None
         self.name = os.fspath(self._folder or name)
         self.config = self.read_json("config.json")
-        if (model_type := self.config.get("model_type")) not in model_types:
-            raise InputError(
-                f"{name}: is a model of type {model_type}; give one of {', '.join(model_types)}"
-            )
+        if (kind := str(self.config.get("model_type"))) not in modules:
+            raise InputError(f"{name}: is a model of type {kind}; give one of {', '.join(modules)}")
+        self.architecture = modules[kind]
 
     def __hash__(self) -> int:
         return hash((self.name, self.cache_key))
@@ -69,6 +87,16 @@ class Checkpoint:
             raise InputError(f"{self.name}: has no weight {name} of shape {tuple(shape)}")
         return self._weights[name]
 
+    def params(self, module: Any, names: Mapping[str, str]) -> Params:
+        """The weights of a `module(states, places)`, whose parts go by `names` in the file."""
+
+        def load(path: Any, leaf: jax.ShapeDtypeStruct) -> np.ndarray:
+            part, kind = (entry.key for entry in path)
+            stored = self.tensor(f"{names[part]}.{_LEAVES[kind]}", leaf.shape)
+            return stored.astype(np.float32, copy=False)
+
+        return jax.tree.map_with_path(load, _shapes(module))
+
     @functools.cached_property
     def fingerprint(self) -> str:
         """Tells models apart wherever they lie, by their settings and a corner of each weight."""
@@ -98,9 +126,9 @@ class Checkpoint:
         start = 8 + int.from_bytes(file[:8].tobytes(), "little")
         header = json.loads(file[8:start].tobytes())
         return {
-            _plain(key): np.ndarray(entry["shape"], dtype, file, start + entry["data_offsets"][0])
+            self._plain(key): np.ndarray(at["shape"], dtype, file, start + at["data_offsets"][0])
             for key in keys
-            if (dtype := _FLOATS.get((entry := header[key])["dtype"]))
+            if (dtype := _FLOATS.get((at := header[key])["dtype"]))
         }
 
     def _path(self, file: str) -> Path:
@@ -120,8 +148,14 @@ class Checkpoint:
                 "give a folder with config.json, tokenizer.json and model.safetensors"
             ) from error
 
+    def _plain(self, key: str) -> str:
+        *path, leaf = key.split(".")
+        path = path[1:] if path and path[0] in self.architecture.PREFIXES else path
+        return ".".join([*path, _OLD_NAMES.get(leaf, leaf)])
 
-def _plain(key: str) -> str:
-    *path, leaf = key.split(".")
-    path = path[1:] if path[:1] in (["bert"], ["roberta"], ["transformer"]) else path
-    return ".".join([*path, _OLD_NAMES.get(leaf, leaf)])
+
+@functools.cache
+def _shapes(module: Any) -> Params:
+    key, places = jax.ShapeDtypeStruct((2,), np.uint32), np.zeros((1, 1), np.int32)
+    states = np.zeros((1, 1, module.config.width), np.float32)
+    return jax.eval_shape(module.init, key, states, places)["params"]

@@ -11,7 +11,7 @@ from flax import traverse_util
 
 from slotmix import storage
 from slotmix.conversations import Turn
-from slotmix.pretrained import layers
+from slotmix.nn import layers
 from slotmix.pretrained.encoder import Encoder
 from slotmix.prior import NAME_WIDTH, PLACES, SLOT_WIDTH, inputs, names, network
 from slotmix.runtime import batching

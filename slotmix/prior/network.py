@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax import linen as nn
 
-from slotmix.pretrained import layers
+from slotmix.nn import layers
 from slotmix.prior import FIRST, LAST, MIDDLE, NAME_WIDTH, ONLY, PLACES, SLOT_WIDTH
 from slotmix.prior.inputs import FORMS
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from mixseq.tagging.model.states import Layers
-from slotmix.pretrained import bert
-from slotmix.pretrained.layers import Config, Linear, dropout
+from slotmix.nn.layers import Linear, dropout
+from slotmix.pretrained.hub import Config
 
 Variables = dict[str, Any]
 
@@ -36,6 +36,7 @@ class Network(nn.Module):
     """
 
     encoder: Config
+    encoder_layer: Any  # The `Layer` of its architecture.
     layers: Layers
     width: int
     outputs: int
@@ -53,7 +54,7 @@ class Network(nn.Module):
             states = dict(zip(self.layers.frozen, jnp.split(inputs, count, -1)))
             top = frozen[..., -self.encoder.width :]
             for number in self.layers.trained:
-                layer = bert.Layer(
+                layer = self.encoder_layer(
                     self.encoder, _ENCODER_DROPOUT * training, name=f"layer_{number}"
                 )
                 states[number] = top = layer(top, segments)

@@ -12,7 +12,7 @@ from mixseq.tagging.data.generation import Generator
 from mixseq.tagging.model.states import Reader
 from slotmix import formats, pretrained, span_scores
 from slotmix.errors import InputError
-from slotmix.pretrained import layers
+from slotmix.nn import layers
 from slotmix.run import Run
 from slotmix.runtime.disk_cache import Cache
 from slotmix.sentence import Sentence

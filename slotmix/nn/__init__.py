@@ -1,0 +1,1 @@
+"""The layers that the translator, the pretrained models and the prior share."""

@@ -1,0 +1,117 @@
+"""A dense layer, attention and dropout, and how a module is run."""
+
+import functools
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+
+Params = Any
+# Keys [rows, heads, depth, length] and values [rows, heads, length, depth]: no step transposes.
+KeyValues = tuple[jax.Array, jax.Array]
+
+# For weights that a checkpoint fills. A random initialiser takes long even to trace.
+UNSET = nn.initializers.zeros
+
+
+class Linear(nn.Module):
+    """x W' + b, with W as `[out, in]` and the product in `dtype`.
+
+    So a PyTorch checkpoint needs no transposing, and a CPU finds W's gradient twice as fast.
+    """
+
+    features: int
+    kernel_init: nn.initializers.Initializer = UNSET
+    use_bias: bool = True
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        kernel = self.param("kernel", self.kernel_init, (self.features, x.shape[-1]))
+        flat = x.reshape(-1, x.shape[-1]).astype(self.dtype)
+        y = jnp.inner(flat, kernel.astype(self.dtype)).reshape(*x.shape[:-1], self.features)
+        return y + self.param("bias", UNSET, (self.features,)) if self.use_bias else y
+
+
+def by_head(keys: jax.Array, values: jax.Array, heads: int) -> KeyValues:
+    """From `[rows, length, width]` to the form that `attend` reads and a decoder caches."""
+    chex.assert_equal_shape([keys, values])
+    return _split(keys, heads).mT, _split(values, heads)
+
+
+def attend(queries: jax.Array, memory: KeyValues, mask: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """softmax(q k / sqrt(depth)) v in each head, where `mask` `[rows, queries, keys]` allows.
+
+    Returns it in the shape of `queries`, `[rows, queries, width]`, and the weights of each head.
+    """
+    keys, values = memory
+    chex.assert_rank([queries, keys, values, mask], [3, 4, 4, 3])
+    scaled = _split(queries, keys.shape[1]) * keys.shape[2] ** -0.5
+    logits = jnp.einsum("bhqd,bhdk->bhqk", scaled, keys).astype(jnp.float32)
+    weights = jax.nn.softmax(jnp.where(mask[:, None], logits, -1e9))
+    mixed = jnp.einsum("bhqk,bhkd->bhqd", weights.astype(values.dtype), values)
+    return mixed.swapaxes(1, 2).reshape(queries.shape), weights
+
+
+def _split(x: jax.Array, heads: int) -> jax.Array:
+    return x.reshape(*x.shape[:2], heads, -1).swapaxes(1, 2)
+
+
+def same_segment(queries: jax.Array, keys: jax.Array) -> jax.Array:
+    """A mask from the segment of each place: sequences that share a row do not see each other."""
+    chex.assert_equal_shape_prefix([queries, keys], 1)
+    return queries[:, :, None] == keys[:, None, :]
+
+
+def dropout(key: jax.Array, values: jax.Array, rate: chex.Numeric) -> jax.Array:
+    """Dropout whose mask is a multiply-shift hash of a number a row and a number a column.
+
+    On a CPU, a random number for each element would take longer than a small layer does.
+    """
+    row_key, column_key = jax.random.split(key)
+    rows = jax.random.bits(row_key, (*values.shape[:-1], 1), jnp.uint32)
+    columns = jax.random.bits(column_key, values.shape[-1:], jnp.uint32) | 1
+    return _drop(values, rows * columns, rate)
+
+
+class RowDropout(NamedTuple):
+    """Dropout with a seed for each row, so that slicing or sharing out a batch changes no mask."""
+
+    rate: chex.Numeric
+    seed: chex.Numeric  # uint32, `[rows]` by the time of the call.
+
+    def fold(self, number: chex.Numeric) -> "RowDropout":
+        """An independent dropout for each number."""
+        seed, number = jnp.uint32(self.seed), jnp.uint32(number)
+        return self._replace(seed=_murmur(_murmur(seed) + number))
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        chex.assert_rank([x, self.seed], [3, 1])
+        indices = jnp.arange(x[0].size, dtype=jnp.uint32).reshape(x.shape[1:])
+        bits = indices * np.uint32(0x9E3779B1) + jnp.expand_dims(self.seed, (1, 2))
+        return _drop(x, _murmur(bits), self.rate)
+
+
+def _drop(values: jax.Array, bits: jax.Array, rate: chex.Numeric) -> jax.Array:
+    return jnp.where(bits >= jnp.uint32(rate * 2.0**32), values * (1 / jnp.float32(1 - rate)), 0)
+
+
+def _murmur(bits: jax.Array) -> jax.Array:
+    """MurmurHash3's finaliser: a bijection of uint32 in which every bit affects every other."""
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
+    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
+    return bits ^ (bits >> 16)
+
+
+def places_per_batch() -> int:
+    """Enough for the device's full speed: a CPU needs few, and then wastes little on padding."""
+    return (512 if jax.default_backend() == "cpu" else 8192) * jax.local_device_count()
+
+
+@functools.partial(jax.jit, static_argnames=("module", "method"))
+def apply(module: nn.Module, params: Params, *inputs: Any, method: str = "__call__") -> Any:
+    """Runs a module. It is compiled once a shape, however many layers share its settings."""
+    return module.apply({"params": params}, *inputs, method=method)

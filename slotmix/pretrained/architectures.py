@@ -1,0 +1,34 @@
+"""The table of architectures. A new one is a module here, and a row for each `model_type` it reads.
+
+Each module has `read_config` and `PREFIXES`, which its weights' names may start with. The class in
+its row is what callers get, and says what more it needs of the module.
+"""
+
+import functools
+from typing import TypeVar
+
+from slotmix.pretrained import bert, gpt2
+from slotmix.pretrained.encoder import Encoder
+from slotmix.pretrained.hub import Checkpoint
+from slotmix.storage import PathLike
+
+Model = TypeVar("Model")
+
+ARCHITECTURES = {
+    "bert": (bert, Encoder),
+    "roberta": (bert, Encoder),
+    "xlm-roberta": (bert, Encoder),
+    "camembert": (bert, Encoder),
+    "gpt2": (gpt2, gpt2.LanguageModel),
+}
+
+
+def load(kind: type[Model], name: PathLike) -> Model:
+    """A model of that class, by hub name or folder. One that was fetched once works offline."""
+    modules = {key: module for key, (module, made) in ARCHITECTURES.items() if made is kind}
+    return _latest(kind)(Checkpoint(name, modules))
+
+
+_latest = functools.cache(functools.lru_cache(maxsize=1))  # The rounds of a job load a model once.
+load_encoder = functools.partial(load, Encoder)
+load_language_model = functools.partial(load, gpt2.LanguageModel)
