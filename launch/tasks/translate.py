@@ -5,8 +5,8 @@ import itertools
 from typing import Any
 
 from mixseq import translation
-from mixseq.translation import records
-from mixseq.translation.pairs import Checked, running_text
+from mixseq.translation.data import records
+from mixseq.translation.data.pairs import Checked, running_text
 from mixseq.translation.settings import Augmenting, Scoring, Search, Training
 from slotmix import corpora, formats
 from slotmix.errors import InputError, note
@@ -79,12 +79,10 @@ def predict(
     documents = records.documents(job.input, given, reading)
     cores.use_as_devices()
     translator = translation.Translator.load(corpora.locate(job.model))
-    penalty = decoding.length_penalty
+    usual, beam, penalty = translator.search, decoding.beam, decoding.length_penalty
     search = Search(
-        beam=max(translator.search.beam, decoding.nbest)
-        if decoding.beam is None
-        else decoding.beam,
-        length_penalty=translator.search.length_penalty if penalty is None else penalty,
+        beam=max(usual.beam, decoding.nbest) if beam is None else beam,
+        length_penalty=usual.length_penalty if penalty is None else penalty,
     )
     if decoding.nbest > search.beam:
         raise InputError(f"--nbest={decoding.nbest}: must be at most --beam={search.beam}")

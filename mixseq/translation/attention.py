@@ -1,18 +1,21 @@
-"""Where the decoder looks in a joined pair, which is how the source explains mixSeq."""
+"""Where the decoder looks in a joined pair, which shows whether mixSeq has taught it to align."""
 
 import functools
 from collections.abc import Sequence
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mixseq.translation import learning, packing
-from mixseq.translation.epochs import Batch
+from mixseq.translation import learning
+from mixseq.translation.data import packing
+from mixseq.translation.data.batches import Batch
+from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.ragged import PAD, SEP, Ragged
-from mixseq.translation.transformer import Params, Transformer
 from mixseq.translation.translator import Translator
+from slotmix.nn.layers import Params
 from slotmix.sentence import Pair
 
 _JOINED_PAIRS = 32
@@ -32,13 +35,14 @@ def own_share(weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> np
 
     Separators and end tokens belong to neither sentence, and are left out on both sides.
     """
+    chex.assert_shape(weights, (len(source), None, target.shape[1], source.shape[1]))
     words = (target > SEP)[:, :, None] & (source > SEP)[:, None]
     own = np.cumsum(target == SEP, axis=1)[:, :, None] == np.cumsum(source == SEP, axis=1)[:, None]
     total = functools.partial(np.einsum, "blts,bts->l", weights)
     return total(words & own) / total(words)
 
 
-def study(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | None:
+def measure(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | None:
     """The share in each layer over some joined pairs, and the map of one. None if none fit."""
     spread = pairs[:: max(len(pairs) // (4 * _JOINED_PAIRS), 1)]
     longest = translator.longest // 2

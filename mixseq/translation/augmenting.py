@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from mixseq.translation import noise, samplers
-from mixseq.translation.pairs import Checked, PairLike
+from mixseq.translation import samplers
+from mixseq.translation.data import noise
+from mixseq.translation.data.pairs import Checked, PairLike
 from mixseq.translation.ragged import BLANK, SEP, Ragged
 from mixseq.translation.settings import Augmenting
 from slotmix import chinese

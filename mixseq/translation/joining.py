@@ -15,7 +15,7 @@ from mixseq.translation.ragged import END, PAD, SEP
 def join(
     sentences: jax.Array,
     lengths: jax.Array,
-    joined: jax.Array,
+    joined: bool | jax.Array,
     *,
     width: int,
     separate: bool | jax.Array = True,
@@ -25,11 +25,14 @@ def join(
     Args:
       sentences: token ids, [slots, length].
       lengths: [slots]; 0 for an unused slot.
-      joined: whether a sentence is joined to the next one, [slots].
+      joined: whether a sentence is joined to the next one, [slots]. True joins them all.
       width: of the row, which the caller has made sure is enough.
       separate: if false, joined sentences have nothing between them.
     """
-    chex.assert_rank([sentences, lengths, joined], [2, 1, 1])
+    if not jnp.ndim(joined):
+        joined = jnp.append(lengths[1:] > 0, False) & joined
+    chex.assert_rank(sentences, 2)
+    chex.assert_shape([lengths, joined], sentences.shape[:1])
     sizes = jnp.where(lengths > 0, lengths + (separate | ~joined), 0)
     ends, columns = jnp.cumsum(sizes), jnp.arange(width)
     slots = jnp.sum(columns[:, None] >= ends[:-1], axis=1)
@@ -49,8 +52,3 @@ def borders(row: jax.Array) -> tuple[jax.Array, jax.Array]:
     opens, columns = shifted(row) == END, jnp.arange(row.shape[-1])
     starts = jax.lax.cummax(jnp.where(opens, columns, 0), axis=row.ndim - 1)
     return jnp.cumsum(opens, axis=-1), columns - starts
-
-
-def same_example(queries: jax.Array, keys: jax.Array) -> jax.Array:
-    """An attention mask [..., queries, keys], from the example numbers of each."""
-    return queries[..., :, None] == keys[..., None, :]

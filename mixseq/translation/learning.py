@@ -13,14 +13,15 @@ import optax
 from jax.sharding import PartitionSpec
 
 from mixseq.translation import joining
-from mixseq.translation.epochs import Batch
+from mixseq.translation.data.batches import Batch
+from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.optimizers import Optimizer
 from mixseq.translation.ragged import PAD
-from mixseq.translation.transformer import Dropout, Params, Transformer
+from slotmix.nn.layers import Params, RowDropout
 from slotmix.runtime import devices
 
 
-class Knobs(NamedTuple):
+class Hyperparameters(NamedTuple):
     """Settings that are arrays to the compiler, so that a sweep over them compiles once."""
 
     dropout: Any
@@ -56,7 +57,8 @@ def smoothed_cross_entropy(
       smoothing: the probability that is spread evenly over the outputs (Szegedy et al. 2016).
       dtype: of the large product.
     """
-    chex.assert_rank([states, embedding, targets], [2, 2, 1])
+    chex.assert_rank([embedding, targets, smoothing], [2, 1, 0])
+    chex.assert_shape(states, (len(targets), embedding.shape[1]))
     logits = (states.astype(dtype) @ embedding.astype(dtype).T).astype(jnp.float32)
     wanted = (1 - smoothing) * embedding[targets] + smoothing * embedding.mean(axis=0)
     return jax.nn.logsumexp(logits, axis=-1) - jnp.sum(states * wanted, axis=-1)
@@ -72,13 +74,9 @@ def averaging_weight(step: jax.Array, age: Any) -> jax.Array:
 
 def rows(batch: Batch, separate: Any = True) -> tuple[jax.Array, jax.Array]:
     """Joins both sides by the same indices, into source and target [rows, width]."""
-    join = jax.vmap(
-        functools.partial(joining.join, width=batch.sources.shape[-1], separate=separate)
-    )
-    return (
-        join(batch.sources, batch.source_lengths, batch.joined),
-        join(batch.targets, batch.target_lengths, batch.joined),
-    )
+    join = functools.partial(joining.join, width=batch.sources.shape[-1], separate=separate)
+    source = jax.vmap(join)(batch.sources, batch.source_lengths, batch.joined)
+    return source, jax.vmap(join)(batch.targets, batch.target_lengths, batch.joined)
 
 
 def initial_state(params: Params, optimizer: Optimizer) -> State:
@@ -88,7 +86,7 @@ def initial_state(params: Params, optimizer: Optimizer) -> State:
 
 
 def update(
-    knobs: Knobs,
+    hyper: Hyperparameters,
     state: State,
     inputs: tuple[Batch, Any],
     *,
@@ -98,29 +96,24 @@ def update(
 ) -> tuple[State, dict[str, jax.Array]]:
     """One step at the given rate, on the mean loss of a batch's target tokens."""
     batch, learning_rate = inputs
-    source, target = rows(batch, knobs.separate)
+    source, target = rows(batch, hyper.separate)
     tokens = jnp.sum(target != PAD)
-    dropout = Dropout(knobs.dropout, knobs.seed).fold(state.step).fold(jnp.arange(len(source)))
+    dropout = RowDropout(hyper.dropout, hyper.seed).fold(state.step).fold(jnp.arange(len(source)))
 
     def loss_of(params: Params, source: jax.Array, target: jax.Array, seed: jax.Array) -> jax.Array:
         states: Any = model.apply({"params": params}, source, target, dropout._replace(seed=seed))
-        losses = smoothed_cross_entropy(
-            states.reshape(target.size, -1),
-            params["embedding"][: model.outputs],
-            target.ravel(),
-            knobs.label_smoothing,
-            model.dtype,
-        )
-        return jnp.sum(losses, where=target.ravel() != PAD) / tokens
+        states, target = states.reshape(target.size, -1), target.ravel()
+        outputs = params["embedding"][: model.outputs]
+        losses = smoothed_cross_entropy(states, outputs, target, hyper.label_smoothing, model.dtype)
+        return jnp.sum(losses, where=target != PAD) / tokens
 
     loss, gradient = _accumulate(loss_of, state.params, (source, target, dropout.seed), slices)
     gradient, _ = optax.clip_by_global_norm(1.0).update(gradient, optax.EmptyState())
-    descent = optimizer(learning_rate, knobs.weight_decay)
+    descent = optimizer(learning_rate, hyper.weight_decay)
     changes, moments = descent.update(gradient, state.moments, state.params)
     params, step = optax.apply_updates(state.params, changes), state.step + 1
-    averaged = optax.incremental_update(
-        params, state.averaged, averaging_weight(step, knobs.average)
-    )
+    weight = averaging_weight(step, hyper.average)
+    averaged = optax.incremental_update(params, state.averaged, weight)
     state = state._replace(step=step, params=params, moments=moments, averaged=averaged)
     return state, {"loss": loss, "learning_rate": learning_rate}
 

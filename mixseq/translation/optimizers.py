@@ -3,18 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import optax
 
-from mixseq.translation.transformer import Params
+from slotmix.nn.layers import Params
 from slotmix.runtime import devices
 
 Optimizer = Callable[[Any, Any], optax.GradientTransformation]
+Schedule = Callable[[int, int, float], float]
+_ADAM = optax.scale_by_adam(b2=0.98)
 
 
 def adamw(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
-    return _descend(_scale_by_adam(), learning_rate, weight_decay)
+    return _descend(_ADAM, learning_rate, weight_decay)
 
 
 def muon(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
@@ -29,12 +32,13 @@ def muon(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
         )
 
     kernels = optax.chain(optax.trace(0.95, nesterov=True), optax.stateless(_orthogonalize_each))
-    direction = optax.multi_transform({"kernel": kernels, "other": _scale_by_adam()}, kinds)
+    direction = optax.multi_transform({"kernel": kernels, "other": _ADAM}, kinds)
     return _descend(direction, learning_rate, weight_decay)
 
 
 def orthogonalize(matrix: jax.Array) -> jax.Array:
     """Roughly U V', for a wide `matrix` = U S V', by five quintic Newton-Schulz steps."""
+    chex.assert_rank(matrix, 2)
     x = matrix / (jnp.linalg.norm(matrix) + 1e-12)
     for _ in range(5):
         gram = x @ x.T
@@ -53,10 +57,6 @@ def _orthogonalize_each(momenta: Params, _: Params) -> Params:
         for i, matrix in zip(places, 0.2 * max(rows, columns) ** 0.5 * stack):
             leaves[i] = matrix
     return jax.tree.unflatten(tree, leaves)
-
-
-def _scale_by_adam() -> optax.GradientTransformation:
-    return optax.scale_by_adam(b2=0.98)
 
 
 def _descend(
@@ -79,8 +79,5 @@ def inverse_sqrt(step: int, warmup: int, progress: float) -> float:
     return min(step / warmup, (warmup / step) ** 0.5)
 
 
-SCHEDULES: dict[str, Callable[[int, int, float], float]] = {
-    "linear": linear,
-    "inverse_sqrt": inverse_sqrt,
-}
+SCHEDULES: dict[str, Schedule] = {"linear": linear, "inverse_sqrt": inverse_sqrt}
 OPTIMIZERS: dict[str, Optimizer] = {"muon": muon, "adamw": adamw}

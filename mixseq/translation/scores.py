@@ -72,22 +72,14 @@ def bleu_by_length(
     lengths: Sequence[int], references: Sequence[str], translations: Sequence[str], scoring: Scoring
 ) -> list[dict[str, Any]]:
     """BLEU in up to four bands of source length, each with about a quarter of the sentences."""
-    metric, sizes, bands = _bleu(references, scoring), np.array(lengths), []
+    scoring = scoring.replace(tokenize=_tokenizer(references, scoring))
+    sizes, bands = np.array(lengths), []
     edges = np.unique(np.quantile(sizes, [0.25, 0.5, 0.75, 1], method="lower"))
     for above, longest in itertools.pairwise([-1, *edges.tolist()]):
         chosen = np.flatnonzero((sizes > above) & (sizes <= longest)).tolist()
-        score = metric.corpus_score(
-            _composed(translations[i] for i in chosen), [_composed(references[i] for i in chosen)]
-        )
-        shortest = int(sizes[chosen].min())
-        bands.append(
-            {
-                "shortest": shortest,
-                "longest": longest,
-                "sentences": len(chosen),
-                "bleu": score.score,
-            }
-        )
+        score = bleu([references[i] for i in chosen], [translations[i] for i in chosen], scoring)
+        band = {"shortest": int(sizes[chosen].min()), "longest": longest}
+        bands.append(band | {"sentences": len(chosen), "bleu": score})
     return bands
 
 
@@ -96,12 +88,14 @@ def _composed(texts: Iterable[str]) -> list[str]:
 
 
 def _bleu(references: Sequence[str], scoring: Scoring) -> BLEU:
-    tokenize = scoring.tokenize or _tokenizer_for("".join(references[:1000]))
-    return BLEU(lowercase=scoring.lowercase, tokenize=tokenize, force=True)
+    return BLEU(lowercase=scoring.lowercase, tokenize=_tokenizer(references, scoring), force=True)
 
 
-def _tokenizer_for(text: str) -> str:
+def _tokenizer(references: Sequence[str], scoring: Scoring) -> str:
     """13a splits at spaces, so it would score nearly any Chinese or Japanese text as 0."""
+    if scoring.tokenize:
+        return scoring.tokenize
+    text = "".join(references[:1000])
     if len(_OTHER_UNSPACED.findall(text)) > len(text) / 10:
         return "char"
     return "zh" if len(_HAN.findall(text)) > len(text) / 5 else "13a"

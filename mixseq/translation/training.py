@@ -10,22 +10,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mixseq.translation import (
-    attention,
-    learning,
-    optimizers,
-    samplers,
-    scores,
-    splitting,
-    transformer,
-)
-from mixseq.translation.epochs import Batch, Corpus, Stream
+from mixseq.translation import attention, learning, optimizers, samplers, scores
+from mixseq.translation.data import splitting
+from mixseq.translation.data.batches import Batch, Corpus, Stream
+from mixseq.translation.data.pairs import Checked, PairLike, running_text
+from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.learning import State
-from mixseq.translation.pairs import Checked, PairLike, running_text
+from mixseq.translation.model import transformer
 from mixseq.translation.result import Result
 from mixseq.translation.settings import Training
 from mixseq.translation.translator import Translator
-from mixseq.translation.vocabulary import Vocabulary
+from slotmix import patterns
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.runtime import devices, loop, trees
@@ -33,7 +28,7 @@ from slotmix.sentence import Pair, Sentence
 from slotmix.settings import pick
 
 STAGE = "translate"
-_SAMPLES = 12
+_SAMPLES, _MOST_SCANNED = 12, 10_000
 
 
 def train(
@@ -62,9 +57,14 @@ def train(
     if settings.mix == "context" and all(pair.document is None for pair in used):
         raise samplers.nothing_to_join(settings, has_documents=False)
     sources, targets = [pair.source for pair in used], [pair.target for pair in used]
-    vocabulary = Vocabulary.learn(sources, targets, settings.vocabulary_size)
+    if saved := run.restore("vocabulary"):
+        vocabulary = Vocabulary.restored(saved[0])
+    else:  # A checkpoint of slotmix 0.1 has no vocabulary beside it, and needs the one it had.
+        contacts = run.restore(STAGE) is not None
+        vocabulary = Vocabulary.learn(sources, targets, settings.vocabulary_size, contacts)
     corpus = Corpus.encode(used, vocabulary, settings.max_length)
     stream = Stream(corpus, settings)
+    run.save("vocabulary", vocabulary.stored())
 
     model = transformer.Transformer(
         settings.shape, _dtype(settings), pieces=len(vocabulary), outputs=vocabulary.outputs
@@ -105,17 +105,10 @@ def train(
     for name, held_out, reader in (("dev", dev_pairs, dev_given), ("test", test_pairs, test_given)):
         if held_out:
             translations[name] = translator.translate([pair.source for pair in held_out])
-            found = _assess(translator, held_out, translations[name], used, settings)
+            found = _evaluate(translator, held_out, translations[name], used, settings)
             found["skipped_empty"] = reader.skipped
             summary |= {f"{name}_{key}": value for key, value in found.items()}
-    shown = test_pairs or dev_pairs or used
-    samples = shown[:: math.ceil(len(shown) / _SAMPLES)]
-    outputs = translator.translate([pair.source for pair in samples])
-    summary["samples"] = [
-        {"source": pair.source, "reference": pair.target, "translation": output}
-        for pair, output in zip(samples, outputs)
-    ]
-    summary["attention"] = attention.study(translator, shown) or {}
+    summary |= _examples(translator, test_pairs or dev_pairs or used)
     return Result(translator, summary | {"settings": settings.as_dict()}, history, translations)
 
 
@@ -137,11 +130,11 @@ def _fit(
             yield plan.batch(), np.float32(settings.learning_rate * share)
 
     def review(state: State, step: int) -> tuple[State, dict[str, Any]]:
-        state, row = _review(state, untrained, dev, settings)
+        state, row = _validate(state, untrained, dev, settings)
         stop = 0 < settings.patience <= state.stale_reviews
         return state, {**row, "target_tokens": stream.spent(step), "stop": stop}
 
-    knobs = learning.Knobs(
+    hyper = learning.Hyperparameters(
         dropout=np.float32(settings.dropout),
         label_smoothing=np.float32(settings.label_smoothing),
         weight_decay=np.float32(settings.weight_decay),
@@ -149,10 +142,10 @@ def _fit(
         separate=np.bool_(settings.separate),
         seed=np.uint32(settings.seed),
     )
+    positions = (512 if jax.default_backend() == "cpu" else 8192) * devices.mesh().size
+    slices = settings.accumulate or math.ceil(settings.batch_tokens / positions)
     return loop.fit(
-        loop.bind(
-            learning.update, knobs, model=model, optimizer=optimizer, slices=_slices(settings)
-        ),
+        loop.bind(learning.update, hyper, model=model, optimizer=optimizer, slices=slices),
         learning.initial_state(untrained.params, optimizer),
         batches,
         steps=stream.most_steps,
@@ -164,7 +157,7 @@ def _fit(
     )
 
 
-def _review(
+def _validate(
     state: State, untrained: Translator, dev: Sequence[Pair], settings: Training
 ) -> tuple[State, dict[str, float]]:
     """Keeps the averaged weights if they are the best on dev so far, or if there is no dev."""
@@ -180,7 +173,7 @@ def _review(
     return state._replace(best=best, best_bleu=bleu, best_step=step, stale_reviews=np.int32(0)), row
 
 
-def _assess(
+def _evaluate(
     translator: Translator,
     pairs: Sequence[Pair],
     translations: Sequence[str],
@@ -206,13 +199,20 @@ def _assess(
     return found
 
 
+def _examples(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any]:
+    """For the report, which is passed on, so of pairs with no email, phone or card number."""
+    pairs = pairs[:: math.ceil(len(pairs) / _MOST_SCANNED)]
+    pairs = [p for p in pairs if not (patterns.private(p.source) or patterns.private(p.target))]
+    shown = pairs[:: math.ceil(len(pairs) / _SAMPLES) or 1]
+    samples = [
+        {"source": pair.source, "reference": pair.target, "translation": output}
+        for pair, output in zip(shown, translator.translate([pair.source for pair in shown]))
+    ]
+    return {"samples": samples, "attention": attention.measure(translator, pairs) or {}}
+
+
 def _dtype(settings: Training) -> Any:
     device = jax.devices()[0]
     major = str(getattr(device, "compute_capability", "")).split(".")[0]
     native = device.platform == "tpu" or (major.isdigit() and int(major) >= 8)
     return getattr(jnp, settings.precision or ("bfloat16" if native else "float32"))
-
-
-def _slices(settings: Training) -> int:
-    positions = (512 if jax.default_backend() == "cpu" else 8192) * devices.mesh().size
-    return settings.accumulate or math.ceil(settings.batch_tokens / positions)

@@ -12,18 +12,19 @@ import numpy as np
 from flax import traverse_util
 from jax.sharding import PartitionSpec
 
-from mixseq.translation import packing, splitting
-from mixseq.translation import search as search_lib
+from mixseq.translation.data import packing, splitting
+from mixseq.translation.data.vocabulary import Vocabulary
+from mixseq.translation.model import search as search_lib
+from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.ragged import END, PAD, SEP
 from mixseq.translation.settings import Search, Shape
-from mixseq.translation.transformer import Params, Transformer
-from mixseq.translation.vocabulary import Vocabulary
 from slotmix import storage
 from slotmix.errors import InputError
+from slotmix.nn.layers import Params
 from slotmix.runtime import devices, trees
 
 _NARROWEST, _IN_FLIGHT = 32, 16
-_FACTS = "longest", "single_sentences", "ratio", "reads_context"
+_METADATA = "longest", "single_sentences", "ratio", "reads_context"
 
 
 class Candidate(NamedTuple):
@@ -39,7 +40,7 @@ class _Request(NamedTuple):
     limit: int
 
 
-class _Found(NamedTuple):
+class _Decoded(NamedTuple):
     tokens: list[int]
     score: float
 
@@ -101,15 +102,13 @@ class Translator:
                 if before and source and len(before) + len(source) + 2 <= self.longest
             }
             found |= self._search(again, search)
-        results = (found.get(i, [_Found([], 0.0)]) for i in range(len(sources)))
+        results = (found.get(i, [_Decoded([], 0.0)]) for i in range(len(sources)))
         return [self._merge([next(results) for _ in parts]) for parts in parted]
 
     def save(self, folder: storage.PathLike) -> None:
-        arrays = trees.flatten({"params": self.params})
-        arrays["vocabulary"] = np.frombuffer(self.vocabulary.serialized, np.uint8)
-        arrays["written"] = self.vocabulary.written
+        arrays = trees.flatten({"params": self.params}) | self.vocabulary.stored()
         search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
-        facts = {name: getattr(self, name) for name in _FACTS}
+        facts = {name: getattr(self, name) for name in _METADATA}
         storage.save_model(
             folder, "translate", arrays, shape=self.shape, search=search, facts=facts
         )
@@ -119,7 +118,7 @@ class Translator:
         arrays, about = storage.load_model(folder, "translate")
         return cls(
             params=traverse_util.unflatten_dict(arrays, sep="/")["params"],
-            vocabulary=Vocabulary(arrays["vocabulary"].tobytes(), arrays["written"]),
+            vocabulary=Vocabulary.restored(arrays),
             shape=Shape(*about["shape"]),
             search=Search(**about["search"]),
             **about["facts"],
@@ -143,7 +142,7 @@ class Translator:
         limit = math.ceil(2 * max(self.ratio, 1) * len(source)) + 10
         return _Request([*before, *source, END], list(prefix), limit)
 
-    def _search(self, requests: dict[int, _Request], search: Search) -> dict[int, list[_Found]]:
+    def _search(self, requests: dict[int, _Request], search: Search) -> dict[int, list[_Decoded]]:
         """Searches in batches of like length. What does not end in its width gets twice as much."""
         waiting: dict[int, list[int]] = {}
         for key, (source, prefix, limit) in requests.items():
@@ -170,7 +169,7 @@ class Translator:
                         waiting.setdefault(2 * width, []).append(key)
         return found
 
-    def _merge(self, parts: list[list[_Found]]) -> list[Candidate]:
+    def _merge(self, parts: list[list[_Decoded]]) -> list[Candidate]:
         """Joins the nth best of each part of a text. Different pieces may spell the same text."""
         scores: dict[str, float] = {}
         for rank in zip(*parts):
@@ -185,21 +184,14 @@ def _beam_search(
 ) -> search_lib.Beams:
     """Each of this host's devices searches its own rows, for as long as they need."""
 
-    def on_device(params: Params, own: list[jax.Array], penalty: Any) -> search_lib.Beams:
-        source, prefix, limit = own
-        beams: Any = search_lib.beam_search(
-            params, source, prefix, limit, penalty, model=model, beam=beam
-        )
-        return beams._replace(past=None)
+    def on_device(params: Params, own: Any, penalty: Any) -> search_lib.Beams:
+        search: Any = functools.partial(search_lib.beam_search, model=model, beam=beam)
+        return search(params, *own, penalty)._replace(past=None)
 
-    whole, split = PartitionSpec(), PartitionSpec(devices.AXIS)
-    return jax.shard_map(
-        on_device,
-        mesh=devices.mesh(local=True),
-        in_specs=(whole, split, whole),
-        out_specs=split,
-        check_vma=False,
-    )(params, arrays, length_penalty)
+    split = PartitionSpec(devices.AXIS)
+    mesh, specs = devices.mesh(local=True), (PartitionSpec(), split, PartitionSpec())
+    searched = jax.shard_map(on_device, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
+    return searched(params, arrays, length_penalty)
 
 
 def _fetched(started: Iterator[search_lib.Beams]) -> Iterator[search_lib.Beams]:
@@ -218,11 +210,11 @@ def _arrays(requests: list[_Request], height: int, width: int) -> list[np.ndarra
     return [source, prefix, limit]
 
 
-def _unpack(beams: search_lib.Beams, row: int, skip: int, search: Search) -> list[_Found]:
+def _unpack(beams: search_lib.Beams, row: int, skip: int, search: Search) -> list[_Decoded]:
     """A row's hypotheses, without the `skip` tokens of their prefix and without END."""
     lengths = beams.length[row]
     scores = search_lib.score(beams.log_prob[row], lengths, search.length_penalty).tolist()
     return [
-        _Found(tokens[skip : skip + length - 1], score)
+        _Decoded(tokens[skip : skip + length - 1], score)
         for tokens, length, score in zip(beams.tokens[row].tolist(), lengths.tolist(), scores)
     ]

@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 import xlsxwriter
 
-from mixseq.translation import records
+from mixseq.translation.data import records
 from slotmix import formats, storage
 from slotmix.formats import Reading, Writing, read_pairs, read_sentences
 

@@ -113,7 +113,7 @@ def main(folder, scenes):
     # JAX has no setting for this, and would listen at whatever address the machine's name has.
     gloo = functools.partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
     _jax.make_gloo_tcp_collectives = gloo
-    attention.study = lambda *_: None  # It is only for the report, and slow to compile.
+    attention.measure = lambda *_: None  # It is only for the report, and slow to compile.
     gc.disable()
     signal.signal(signal.SIGTERM, cli._interrupt)
     outcome = {}

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mixseq import translation
-from mixseq.translation import transformer
+from mixseq.translation.model import transformer
 from mixseq.translation.settings import Shape
 from slotmix.sentence import Pair
 

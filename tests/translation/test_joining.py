@@ -5,7 +5,8 @@ import jax
 import numpy as np
 from hypothesis import strategies as st
 
-from mixseq.translation import joining, packing
+from mixseq.translation import joining
+from mixseq.translation.data import packing
 from mixseq.translation.ragged import END, PAD, SEP, Ragged
 
 join = jax.jit(functools.partial(joining.join, width=48))

@@ -6,11 +6,12 @@ import jax
 import numpy as np
 import pytest
 
-from mixseq.translation import learning, noise, samplers
-from mixseq.translation.epochs import Corpus, Stream
+from mixseq.translation import learning, samplers
+from mixseq.translation.data import noise
+from mixseq.translation.data.batches import Corpus, Stream
+from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.ragged import BLANK, END, PAD, SEP, Ragged
 from mixseq.translation.settings import Mixing, Training
-from mixseq.translation.vocabulary import Vocabulary
 from slotmix.errors import InputError
 from slotmix.sentence import Pair
 

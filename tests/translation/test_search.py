@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from mixseq.translation import search
+from mixseq.translation.model import search
 from mixseq.translation.ragged import END, PAD, SEP
 
 STEPS, LIMIT = 10, 6

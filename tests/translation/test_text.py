@@ -6,7 +6,8 @@ import unicodedata
 import pytest
 import sacrebleu
 
-from mixseq.translation import Augmenting, Scoring, augment, evaluate, scores, splitting
+from mixseq.translation import Augmenting, Scoring, augment, evaluate, scores
+from mixseq.translation.data import splitting
 from slotmix.errors import InputError
 
 PAIRS = [(f"s{i} the w{i % 7}", f"t{i}", f"d{i // 5}") for i in range(103)]

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from mixseq import translation
+from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.ragged import SEP
-from mixseq.translation.vocabulary import Vocabulary
 from slotmix.errors import InputError
 from slotmix.run import Run
 

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mixseq.translation import attention, learning, optimizers
-from mixseq.translation.epochs import Batch
+from mixseq.translation.data.batches import Batch
 from mixseq.translation.ragged import END, PAD, SEP
-from mixseq.translation.transformer import Dropout
+from slotmix.nn.layers import RowDropout
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_the_loss_equals_cross_entropy_with_smoothed_one_hot_targets():
 
 
 def test_dropout_keeps_the_mean_and_its_masks_are_independent():
-    dropout = Dropout(jnp.float32(0.3), jnp.uint32(0)).fold(np.arange(500))
+    dropout = RowDropout(jnp.float32(0.3), jnp.uint32(0)).fold(np.arange(500))
     a, b = (np.asarray(dropout.fold(number)(jnp.ones((500, 1, 128)))) for number in (0, 1))
     assert a.mean() == pytest.approx(1, abs=0.01) and np.mean(a == 0) == pytest.approx(
         0.3, abs=0.01
@@ -81,14 +81,14 @@ def updated(untrained):
     rng = np.random.default_rng(0)
     sides = [(rng.integers(4, 12, (5, 2, 8)), rng.integers(1, 4, (5, 2))) for _ in range(2)]
     batch = Batch(*sides[0], *sides[1], np.tile([True, False], (5, 1)))
-    knobs = learning.Knobs(*np.float32([0.3, 0.1, 0, 0.1]), True, np.uint32(0))
+    hyper = learning.Hyperparameters(*np.float32([0.3, 0.1, 0, 0.1]), True, np.uint32(0))
 
     @functools.cache
     def of(slices, dtype):
         options = {"model": model.clone(dtype=dtype), "optimizer": sgd, "slices": slices}
         update = jax.jit(functools.partial(learning.update, **options))
         state, metrics = jax.device_get(
-            update(knobs, learning.initial_state(params, sgd), (batch, 1.0))
+            update(hyper, learning.initial_state(params, sgd), (batch, 1.0))
         )
         changes = jax.tree.leaves(jax.tree.map(np.subtract, state.params, params))
         return np.concatenate(changes, axis=None), metrics["loss"]

@@ -11,6 +11,7 @@ import numpy as np
 import sentencepiece
 
 from mixseq.translation.ragged import BLANK, END, PAD, SEP
+from slotmix import patterns, storage
 
 _MOST_SENTENCES = 1_000_000  # To learn from; more would change little.
 _LONGEST_SENTENCE = 4000  # In characters. SentencePiece's BPE aborts on a word of 65,536.
@@ -37,15 +38,30 @@ class Vocabulary:
         self._piece_of, self._token_of = order.tolist(), np.argsort(order).tolist()
 
     @classmethod
-    def learn(cls, sources: Sequence[str], targets: Sequence[str], size: int) -> Self:
-        """Learns `size` pieces, or what suits the text. The same texts give the same pieces."""
-        serialized = _learn_pieces([*sources, *targets], size)
+    def learn(
+        cls, sources: Sequence[str], targets: Sequence[str], size: int, contacts: bool = False
+    ) -> Self:
+        """Learns `size` pieces, or what suits the text. The same texts give the same pieces.
+
+        Without `contacts`, no piece is learned from an email, a phone number or a card number.
+        """
+        texts = [*sources, *targets]
+        sample = texts[:: math.ceil(len(texts) / _MOST_SENTENCES)]
+        sample = [_normal(text[:_LONGEST_SENTENCE]) for text in sample]
+        serialized = _learn_pieces(sample if contacts else list(map(_spelled_out, sample)), size)
         pieces = sentencepiece.SentencePieceProcessor(model_proto=serialized)
         used = {piece for text in targets for piece in pieces.encode(_normal(text))}
         written = np.isin(np.arange(len(pieces)), [PAD, BLANK, END, SEP, *used])
         # Whole blocks suit matrix products, and are wider than any beam.
         written[np.flatnonzero(~written)[: -written.sum() % _BLOCK]] = True
         return cls(serialized, written)
+
+    @classmethod
+    def restored(cls, arrays: storage.Arrays) -> Self:
+        return cls(arrays["vocabulary"].tobytes(), arrays["written"])
+
+    def stored(self) -> storage.Arrays:
+        return {"vocabulary": np.frombuffer(self.serialized, np.uint8), "written": self.written}
 
     def __len__(self) -> int:
         return self._pieces.get_piece_size()
@@ -63,9 +79,14 @@ class Vocabulary:
         return self._pieces.id_to_piece([self._piece_of[token] for token in tokens])
 
 
-def _learn_pieces(texts: Sequence[str], size: int) -> bytes:
-    stride = math.ceil(len(texts) / _MOST_SENTENCES)
-    sample = [_normal(text[:_LONGEST_SENTENCE]) for text in texts[::stride]]
+def _spelled_out(text: str) -> str:
+    """With a space after each character of a contact, since BPE merges nothing across spaces."""
+    for start, end, _ in reversed(patterns.private(text)):
+        text = text[:start] + " ".join(text[start:end]) + text[end:]
+    return text
+
+
+def _learn_pieces(sample: Sequence[str], size: int) -> bytes:
     alphabet = set(itertools.chain.from_iterable(sample))
     # Given room, BPE would go on to make a piece of each word, or sentence, that it saw once.
     supported = _RESERVED + len(alphabet) + sum(map(len, sample)) // _CHARACTERS_PER_PIECE

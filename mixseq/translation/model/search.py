@@ -9,11 +9,13 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 
+from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.ragged import BLANK, END, PAD, SEP
-from mixseq.translation.transformer import Memory, Params, Transformer
+from slotmix.nn.layers import KeyValues, Params
 
 IMPOSSIBLE = -1e9
 _BLOCK = 32
@@ -30,8 +32,8 @@ class Beams(NamedTuple):
 
 
 def score(log_prob: Any, length: Any, length_penalty: Any) -> Any:
-    """log p / length^penalty."""
-    return log_prob / length.clip(1) ** length_penalty
+    """log p / max(length, 1)^penalty, of numbers or of any arrays."""
+    return log_prob / (length + (length == 0)) ** length_penalty
 
 
 def top_k(values: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
@@ -39,6 +41,7 @@ def top_k(values: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
 
     They lie in the k blocks whose maxima are greatest, and a CPU finds maxima much faster.
     """
+    chex.assert_rank(values, 2)
     size = math.gcd(values.shape[1], _BLOCK)
     blocks, rows = values.reshape(len(values), -1, size), jnp.arange(len(values))[:, None]
     _, best = jax.lax.top_k(blocks.max(-1), min(k, blocks.shape[1]))
@@ -50,7 +53,7 @@ def beam_search(
     params: Params,
     source: jax.Array,
     prefix: jax.Array,
-    limit: jax.Array,
+    limit: int | jax.Array,
     length_penalty: Any,
     *,
     model: Transformer,
@@ -59,20 +62,20 @@ def beam_search(
     """Searches until every hypothesis has ended, or for `steps`.
 
     Args:
-      params: the model's.
       source: one example a row, [batch, width].
       prefix: tokens that the output must start with, then PAD, [batch, steps].
-      limit: the length at which a hypothesis is made to end, [batch].
+      limit: the length at which a hypothesis is made to end, a number or [batch].
       length_penalty: see `score`.
-      model: the Transformer.
       beam: how many hypotheses to keep.
     """
     batch, steps = prefix.shape
+    chex.assert_shape(source, (batch, None))
+    limits = jnp.broadcast_to(limit, (batch,))[:, None]
     apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
     memories, source_mask = apply(source, method="encode"), (source != PAD)[:, None]
     outputs = params["embedding"][: model.outputs]
 
-    def advance(carry: tuple[jax.Array, Beams, list[Memory]]) -> Any:
+    def advance(carry: tuple[jax.Array, Beams, list[KeyValues]]) -> Any:
         step, beams, caches = carry
         last = jnp.where(step == 0, END, beams.tokens[..., step - 1])
         places = step * beam + jnp.arange(beam)
@@ -80,10 +83,10 @@ def beam_search(
         states, caches = apply(
             last, step, caches, beams.past, memories, source_mask, method="extend"
         )
-        candidates = _candidates(states @ outputs.T, beams, prefix[:, step, None], limit[:, None])
+        candidates = _candidates(states @ outputs.T, beams, prefix[:, step, None], limits)
         return step + 1, _select(beams, step, *candidates, length_penalty), caches
 
-    def unfinished(carry: tuple[jax.Array, Beams, list[Memory]]) -> jax.Array:
+    def unfinished(carry: tuple[jax.Array, Beams, list[KeyValues]]) -> jax.Array:
         return (carry[0] < steps) & ~carry[1].finished.all()
 
     start = Beams(

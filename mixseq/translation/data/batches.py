@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixseq.translation import noise, packing, samplers
+from mixseq.translation import samplers
+from mixseq.translation.data import noise, packing
+from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.ragged import BLANK, Ragged
 from mixseq.translation.settings import Training
-from mixseq.translation.vocabulary import Vocabulary
 from slotmix.errors import InputError
 from slotmix.sentence import Pair
 

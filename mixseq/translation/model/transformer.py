@@ -1,8 +1,9 @@
 """A pre-norm encoder-decoder Transformer (Vaswani et al. 2017) with one tied embedding."""
 
 import zlib
-from typing import Any, NamedTuple
+from typing import Any
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,37 +11,10 @@ import numpy as np
 
 from mixseq.translation import joining
 from mixseq.translation.settings import Shape
+from slotmix.nn import layers
+from slotmix.nn.layers import KeyValues, Params, RowDropout
 
-Params = Any
-# Keys [batch, heads, depth, length] and values [batch, heads, length, depth]: no step transposes.
-Memory = tuple[jax.Array, jax.Array]
-
-
-def scramble(bits: jax.Array) -> jax.Array:
-    """MurmurHash3's finaliser: a bijection of uint32 in which every bit affects every other."""
-    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
-    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
-    return bits ^ (bits >> 16)
-
-
-class Dropout(NamedTuple):
-    """Dropout whose mask is a hash of each element's index: it fuses, where threefry is slow.
-
-    Each row has a seed, so its mask is the same however a batch is sliced or shared out.
-    """
-
-    rate: jax.Array
-    seed: jax.Array  # uint32, [rows]
-
-    def fold(self, number: Any) -> "Dropout":
-        """An independent dropout for each number."""
-        return self._replace(seed=scramble(scramble(self.seed) + jnp.asarray(number, jnp.uint32)))
-
-    def __call__(self, x: jax.Array) -> jax.Array:
-        indices = jnp.arange(x[0].size, dtype=jnp.uint32).reshape(x.shape[1:])
-        bits = scramble(indices * np.uint32(0x9E3779B1) + self.seed[:, None, None])
-        kept = bits >= (self.rate * 2.0**32).astype(jnp.uint32)
-        return jnp.where(kept, x * (1 / (1 - self.rate)), 0)
+_KERNEL_INIT = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
 
 
 def sinusoids(length: int, width: int) -> np.ndarray:
@@ -49,55 +23,34 @@ def sinusoids(length: int, width: int) -> np.ndarray:
     return np.concatenate([np.sin(angles), np.cos(angles)], axis=-1, dtype=np.float32)
 
 
-class Linear(nn.Module):
-    """x W', with x flat and W as [out, in], whose gradient a CPU makes with no transposed copy."""
-
-    features: int
-    dtype: Any
-
-    @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        start = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
-        kernel = self.param("kernel", start, (self.features, x.shape[-1]))
-        flat = x.reshape(-1, x.shape[-1]).astype(self.dtype)
-        return (flat @ kernel.astype(self.dtype).T).reshape(*x.shape[:-1], -1)
-
-
 class _Part(nn.Module):
     shape: Shape
     dtype: Any = jnp.float32  # Of matrix products. Weights and the residual stream are float32.
 
     @nn.nowrap
-    def dense(self, features: int) -> Linear:
-        return Linear(features, self.dtype)
+    def dense(self, features: int) -> layers.Linear:
+        return layers.Linear(features, _KERNEL_INIT, use_bias=False, dtype=self.dtype)
 
     @nn.nowrap
-    def dropped(self, x: jax.Array, dropout: Dropout | None, site: str) -> jax.Array:
+    def dropped(self, x: jax.Array, dropout: RowDropout | None, site: str) -> jax.Array:
         if dropout is None:
             return x
         return dropout.fold(np.uint32(zlib.crc32(repr((self.path, site)).encode())))(x)
 
 
 class Attention(_Part):
-    """softmax(q k / sqrt(depth)) v, with keys and values made apart so that they can be kept."""
+    """Multi-head attention, with keys and values made apart so that they can be cached."""
 
     def setup(self) -> None:
         self.query, self.key, self.value, self.out = (self.dense(self.shape.width) for _ in "qkvo")
 
-    def remember(self, x: jax.Array) -> Memory:
-        return self._split(self.key(x)).mT, self._split(self.value(x))
+    def keys_values(self, x: jax.Array) -> KeyValues:
+        return layers.by_head(self.key(x), self.value(x), self.shape.heads)
 
-    def __call__(self, x: jax.Array, memory: Memory, mask: jax.Array) -> jax.Array:
-        queries, (keys, values) = self._split(self.query(x)), memory
-        logits = jnp.einsum("bhqd,bhdk->bhqk", queries * queries.shape[-1] ** -0.5, keys)
-        weights = jax.nn.softmax(jnp.where(mask[:, None], logits.astype(jnp.float32), -1e9))
+    def __call__(self, x: jax.Array, memory: KeyValues, mask: jax.Array) -> jax.Array:
+        mixed, weights = layers.attend(self.query(x), memory, mask)
         self.sow("intermediates", "weights", weights)
-        mixed = jnp.einsum("bhqk,bhkd->bhqd", weights.astype(self.dtype), values)
-        return self.out(mixed.swapaxes(1, 2).reshape(x.shape))
-
-    @nn.nowrap
-    def _split(self, x: jax.Array) -> jax.Array:
-        return x.reshape(*x.shape[:2], self.shape.heads, -1).swapaxes(1, 2)
+        return self.out(mixed)
 
 
 class Layer(_Part):
@@ -112,13 +65,13 @@ class Layer(_Part):
         self,
         x: jax.Array,
         mask: jax.Array,
-        dropout: Dropout | None,
-        source: tuple[Memory, jax.Array] | None = None,
-        cache: Memory | None = None,
+        dropout: RowDropout | None,
+        source: tuple[KeyValues, jax.Array] | None = None,
+        cache: KeyValues | None = None,
         at: jax.Array | int = 0,
-    ) -> tuple[jax.Array, Memory]:
+    ) -> tuple[jax.Array, KeyValues]:
         normed = self.own_norm(x)
-        memory = self.own.remember(normed)
+        memory = self.own.keys_values(normed)
         if cache is not None:
             write = jax.lax.dynamic_update_slice_in_dim
             memory = write(cache[0], memory[0], at, 3), write(cache[1], memory[1], at, 2)
@@ -146,15 +99,16 @@ class Transformer(_Part):
         self.encoder_norm, self.decoder_norm = nn.RMSNorm(), nn.RMSNorm()
 
     def __call__(
-        self, source: jax.Array, target: jax.Array, dropout: Dropout | None = None
+        self, source: jax.Array, target: jax.Array, dropout: RowDropout | None = None
     ) -> jax.Array:
         """The state [batch, length, width] that predicts each token of `target` from those before.
 
         Its product with the embedding gives the logits.
         """
+        chex.assert_rank([source, target], 2)
         examples, positions = joining.borders(target)
-        mask = jnp.tril(joining.same_example(examples, examples))
-        source_mask = joining.same_example(examples, joining.borders(source)[0])
+        mask = jnp.tril(layers.same_segment(examples, examples))
+        source_mask = layers.same_segment(examples, joining.borders(source)[0])
         memories = self.encode(source, dropout)
         x = self.embed(joining.shifted(target), positions, target.shape[1])
         x = self.dropped(x, dropout, "target")
@@ -162,25 +116,25 @@ class Transformer(_Part):
             x, _ = layer(x, mask, dropout, (memory, source_mask))
         return self.decoder_norm(x)
 
-    def encode(self, source: jax.Array, dropout: Dropout | None = None) -> list[Memory]:
+    def encode(self, source: jax.Array, dropout: RowDropout | None = None) -> list[KeyValues]:
         """What each decoder layer attends to."""
         examples, positions = joining.borders(source)
-        mask = joining.same_example(examples, examples)
+        mask = layers.same_segment(examples, examples)
         x = self.dropped(self.embed(source, positions, source.shape[1]), dropout, "source")
         for layer in self.encoder:
             x, _ = layer(x, mask, dropout)
         x = self.encoder_norm(x)
-        return [layer.cross.remember(x) for layer in self.decoder]
+        return [layer.cross.keys_values(x) for layer in self.decoder]
 
     def extend(
         self,
         tokens: jax.Array,
         step: jax.Array,
-        caches: list[Memory],
+        caches: list[KeyValues],
         mask: jax.Array,
-        memories: list[Memory],
+        memories: list[KeyValues],
         source_mask: jax.Array,
-    ) -> tuple[jax.Array, list[Memory]]:
+    ) -> tuple[jax.Array, list[KeyValues]]:
         """The states [batch, beam, width] after `tokens` [batch, beam], and the longer caches.
 
         A cache has a place for each step and beam, and `mask` [batch, beam, places] says which

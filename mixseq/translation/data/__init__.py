@@ -1,0 +1,1 @@
+"""From text and files to pieces, rows and batches, on the host."""
