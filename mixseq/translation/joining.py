@@ -33,6 +33,7 @@ def join(
         joined = jnp.append(lengths[1:] > 0, False) & joined
     chex.assert_rank(sentences, 2)
     chex.assert_shape([lengths, joined], sentences.shape[:1])
+    sentences = jnp.asarray(sentences)  # NumPy would refuse the indices past an end.
     sizes = jnp.where(lengths > 0, lengths + (separate | ~joined), 0)
     ends, columns = jnp.cumsum(sizes), jnp.arange(width)
     slots = jnp.sum(columns[:, None] >= ends[:-1], axis=1)

@@ -15,7 +15,7 @@ from slotmix import run, storage
 from slotmix.runtime import caches, overwriting
 from slotmix_launch import cli, tasks, train
 
-from ..pretrained import tiny
+from .. import tiny
 
 KILLS = int(os.environ.get("SLOTMIX_KILLS", 1))
 _TAGGING = "--encoder={encoder} --perplexity_model= --head_width=16 --batch_size=128"

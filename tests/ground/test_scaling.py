@@ -20,7 +20,7 @@ from slotmix import storage
 from slotmix.errors import InputError
 from slotmix_launch import jobs
 
-from ..pretrained import tiny
+from .. import tiny
 from . import test_loop as toy
 
 _TAGGING = "--encoder={encoder} --perplexity_model= --head_width=16 --steps=40"

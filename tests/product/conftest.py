@@ -13,7 +13,7 @@ from slot_induction import GloveSettings, SlotSettings
 from slotmix.settings import Settings
 from slotmix_launch import cli
 
-from ..pretrained import tiny
+from .. import tiny
 
 # What an example asks for is checked, and then shrunk to this. One size means one compilation.
 SMALL = {

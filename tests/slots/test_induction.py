@@ -16,7 +16,7 @@ from slotmix.runtime import trees
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
-from ..pretrained import tiny
+from .. import tiny
 from . import toys
 
 

@@ -4,7 +4,7 @@ import pytest
 from mixseq.tagging import ActiveSettings
 from slotmix.sentence import Sentence
 
-from ...pretrained import tiny
+from ... import tiny
 
 MENTIONS = {
     "city": [["Oslo"], ["Paris"], ["Rome"], ["Q", "Z"]],

@@ -15,7 +15,7 @@ from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.runtime import loop
 
-from ...pretrained import tiny
+from ... import tiny
 
 STORED = Path(__file__).parents[2] / "stored/tagging"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())

@@ -18,7 +18,7 @@ from slotmix.runtime.disk_cache import Cache
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
-from ...pretrained import tiny
+from ... import tiny
 
 
 @pytest.fixture(scope="module")

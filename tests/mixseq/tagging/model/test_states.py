@@ -6,7 +6,7 @@ from mixseq.tagging.settings import ENGLISH, MULTILINGUAL, TaggerSettings
 from slotmix import pretrained
 from slotmix.sentence import Sentence
 
-from ....pretrained import tiny
+from .... import tiny
 
 SENTENCES = [["fly", "to", "Xy"], [], ["Oslo"], ["fly", "to", "Xy"]]
 

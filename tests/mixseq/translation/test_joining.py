@@ -28,6 +28,12 @@ def test_the_gather_equals_concatenation(examples, separate):
     assert row.tolist() == expected + [PAD] * (48 - len(expected))
 
 
+def test_one_flag_joins_all_the_sentences_or_none():
+    padded = np.array([[7, 8], [9, 0], [0, 0]]), np.array([2, 1, 0])
+    assert joining.join(*padded, True, width=6).tolist() == [7, 8, SEP, 9, END, PAD]
+    assert joining.join(*padded, False, width=6).tolist() == [7, 8, END, 9, END, PAD]
+
+
 def test_positions_run_on_across_a_separator_and_restart_after_an_end():
     numbers, positions = joining.borders(np.array([7, SEP, 8, END, 9, END, PAD]))
     assert positions.tolist() == [0, 1, 2, 3, 0, 1, 0]

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose
 from mixseq.translation import attention, learning, optimizers
 from mixseq.translation.data.batches import Batch
 from mixseq.translation.ragged import END, PAD, SEP
-from slotmix.nn.layers import RowDropout
 
 
 @pytest.fixture(scope="module")
@@ -56,16 +55,6 @@ def test_the_loss_equals_cross_entropy_with_smoothed_one_hot_targets():
     expected = optax.softmax_cross_entropy(states @ embedding.T, 0.8 * np.eye(9)[targets] + 0.2 / 9)
     found = learning.smoothed_cross_entropy(states, embedding, targets, 0.2, jnp.float32)
     assert_allclose(found, expected, rtol=1e-5)
-
-
-def test_dropout_keeps_the_mean_and_its_masks_are_independent():
-    dropout = RowDropout(jnp.float32(0.3), jnp.uint32(0)).fold(np.arange(500))
-    a, b = (np.asarray(dropout.fold(number)(jnp.ones((500, 1, 128)))) for number in (0, 1))
-    assert a.mean() == pytest.approx(1, abs=0.01) and np.mean(a == 0) == pytest.approx(
-        0.3, abs=0.01
-    )
-    for other in (b, np.roll(a, 1, axis=0), np.roll(a, 1, axis=2)):
-        assert abs(np.corrcoef(a.ravel(), other.ravel())[0, 1]) < 0.02
 
 
 def sgd(learning_rate, weight_decay):

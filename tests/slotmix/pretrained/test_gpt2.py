@@ -3,7 +3,7 @@ import pytest
 
 from slotmix import pretrained
 
-from . import tiny
+from ... import tiny
 
 
 @pytest.mark.parametrize("prefix", ["", "transformer."])

@@ -142,6 +142,15 @@ def test_the_vocabulary_spells_any_text_and_a_typed_separator_is_text():
     assert vocabulary.decode(composed) == unicodedata.normalize("NFC", text)
 
 
+@pytest.mark.parametrize("contact", ["4111111111111111", "+1-202-555-0147", "quixby@zarvo.com"])
+def test_no_piece_is_learned_from_a_contact_however_often_it_occurs(contact):
+    texts = [f"reach me at {contact} now"] * 200
+    vocabulary = Vocabulary.learn(texts, texts, 8000)
+    [tokens] = vocabulary.encode([contact])
+    assert len(tokens) >= len(contact) and vocabulary.decode(tokens) == contact
+    assert "▁reach" in vocabulary.spell(range(len(vocabulary)))
+
+
 def test_the_vocabulary_grows_to_hold_a_large_alphabet():
     texts = [chr(0x4E00 + i) + chr(0x4E01 + i) for i in range(600)]
     assert max(map(len, Vocabulary.learn(texts, texts, 300).encode(texts))) <= 3

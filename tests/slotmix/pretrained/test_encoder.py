@@ -1,11 +1,14 @@
+import types
+
 import huggingface_hub.constants
 import numpy as np
 import pytest
 
 from slotmix import pretrained
 from slotmix.errors import InputError
+from slotmix.pretrained import architectures, bert
 
-from . import tiny
+from ... import tiny
 
 SENTENCES = [["fly", "to", "Oslo"], [], ["meet", "Zoe", "in", "Rome", "today", "."], ["a"]]
 
@@ -122,6 +125,17 @@ def test_a_wrong_model_or_layer_is_refused(model, tmp_path):
         pretrained.load_encoder(tmp_path)
     with pytest.raises(InputError, match="no layer 4; its layers are 0 to 3"):
         model[0].encode(SENTENCES, layers=(4,))
+
+
+def test_a_new_architecture_is_a_module_and_a_row(model, tmp_path, monkeypatch):
+    tiny.write_bert(tmp_path, prefix="novel.")
+    config = tmp_path / "config.json"
+    config.write_text(config.read_text().replace('"bert"', '"novel"'))
+    own = {"PREFIXES": ("novel",), "read_config": lambda _: model[0].config}
+    row = types.SimpleNamespace(**vars(bert) | own), pretrained.Encoder
+    monkeypatch.setitem(architectures.ARCHITECTURES, "novel", row)
+    found = pretrained.load_encoder(tmp_path).encode(SENTENCES)
+    np.testing.assert_array_equal(found, model[0].encode(SENTENCES))
 
 
 def test_identity_ignores_how_a_model_was_saved_but_not_its_weights(tmp_path):

@@ -1,0 +1,33 @@
+import jax
+import numpy as np
+import pytest
+from flax import linen as nn
+
+from slotmix.nn import layers
+
+
+def test_attention_equals_that_of_flax_within_each_segment():
+    queries, keys, values = np.random.default_rng(0).normal(size=(3, 2, 5, 6)).astype(np.float32)
+    segments = np.array([[0, 0, 1, 1, 1], [0, 1, 1, 2, 2]])
+    mask, memory = layers.same_segment(segments, segments), layers.by_head(keys, values, heads=2)
+    found, weights = layers.attend(queries, memory, mask)
+    split = (x.reshape(2, 5, 2, 3) for x in (queries, keys, values))
+    expected = nn.dot_product_attention(*split, mask=mask[:, None])
+    np.testing.assert_allclose(found, expected.reshape(2, 5, 6), atol=1e-5)
+    assert not weights[0, :, :2, 2:].any()
+    with pytest.raises(AssertionError, match="rank"):
+        layers.attend(queries, memory, mask[0])
+
+
+@pytest.mark.parametrize(
+    "dropped",
+    [
+        lambda number, x: layers.dropout(jax.random.key(number), x, 0.3),
+        lambda number, x: layers.RowDropout(0.3, 0).fold(np.arange(len(x))).fold(number)(x),
+    ],
+)
+def test_dropout_keeps_the_mean_and_its_masks_are_independent(dropped):
+    a, b = (np.asarray(dropped(number, np.ones((500, 1, 128), np.float32))) for number in (0, 1))
+    assert [a.mean(), np.mean(a == 0)] == pytest.approx([1, 0.3], abs=0.01)
+    for other in (b, np.roll(a, 1, axis=0), np.roll(a, 1, axis=2)):
+        assert abs(np.corrcoef(a.ravel(), other.ravel())[0, 1]) < 0.02
