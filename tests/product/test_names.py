@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "BUILD_NOTES.md", *sorted(ROOT.glob("docs/*.md"))]
 PACKAGES = "slotmix", "slot_induction", "mixseq", "slotmix_launch"
 FILE = (
-    r".*\.(bin|conll|cor|csv|flags|gz|html|jsonl?|md|in|out|safetensors|sha256|tsv|txt|xml|ya?ml)"
+    r".*\.(bin|conll|cor|csv|flags|gz|html|jsonl?|md|in|out|safetensors|sha256|tsv|txt|xml|ya?ml)$"
 )
 FIELDS = {"via.note", "comments.body"}  # Paths in a user's JSON.
 
@@ -46,7 +46,7 @@ def exists(name):
     if rest[-1] == "py":
         folders = ["slotmix", "slot_induction", "mixseq", "launch", "prior", "benchmarks", "tests"]
         return (ROOT / name).exists() or any(any((ROOT / f).rglob(name)) for f in folders)
-    if "/" in name or name in FIELDS or re.fullmatch(FILE, name):
+    if "/" in name or name in FIELDS or re.search(FILE, name):
         return True
     if head not in scopes() and importlib.util.find_spec(head):  # A library.
         return has(importlib.import_module(head), *rest)

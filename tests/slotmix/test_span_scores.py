@@ -40,7 +40,8 @@ def test_other_text_or_missing_labels_are_refused():
         span_scores.score(gold, [gold[0], gold[1].with_spans(None)])
 
 
-def test_the_bootstrap_tells_a_lead_from_a_tie(pool):
+def test_the_bootstrap_tells_a_lead_from_a_tie():
+    pool = [tagged("a b c", tags) for tags in ("B-x O B-y", "O B-x I-x", "O O O")] * 25
     worse = [sentence.with_spans(sentence.spans[1:]) for sentence in pool]
     lead = span_scores.compare(pool, pool, worse)
     assert lead["f1_difference"] == pytest.approx(

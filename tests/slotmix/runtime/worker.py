@@ -1,6 +1,6 @@
 """A process with devices or fellow hosts of its own, which plays the scenes of test_scaling.py.
 
-    python -m tests.ground.worker FOLDER SCENES
+    python -m tests.slotmix.runtime.worker FOLDER SCENES
 
 SCENES is JSON: by name, a function here and its arguments. FOLDER/outcome.json gets what they give.
 """

@@ -14,7 +14,7 @@ from slotmix import corpora, formats, storage
 from slotmix.errors import InputError
 from slotmix.run import Run
 
-from .. import tiny
+from ... import tiny
 from . import test_loop as toy
 
 TEXT = b"the cat sat on the mat\nthe dog sat on the cat\n"

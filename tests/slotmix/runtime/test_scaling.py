@@ -20,7 +20,7 @@ from slotmix import storage
 from slotmix.errors import InputError
 from slotmix_launch import jobs
 
-from .. import tiny
+from ... import tiny
 from . import test_loop as toy
 
 _TAGGING = "--encoder={encoder} --perplexity_model= --head_width=16 --steps=40"
@@ -82,8 +82,8 @@ def _run(workers, devices):
     usual |= {"XLA_FLAGS": "--xla_backend_optimization_level=0"}  # Compiling takes the time here.
     started = [
         subprocess.Popen(
-            [sys.executable, "-m", "tests.ground.worker", folder, json.dumps(scenes)],
-            cwd=Path(__file__).parents[2],
+            [sys.executable, "-m", "tests.slotmix.runtime.worker", folder, json.dumps(scenes)],
+            cwd=Path(__file__).parents[3],
             env=usual | {"SLOTMIX_CACHE": str(folder / "cache")},
         )
         for folder, scenes in workers
