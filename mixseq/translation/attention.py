@@ -9,11 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mixseq.translation import learning
-from mixseq.translation.data import packing
-from mixseq.translation.data.batches import Batch
+from mixseq.translation.data.packing import width_for
 from mixseq.translation.model.transformer import Transformer
-from mixseq.translation.ragged import PAD, SEP, Ragged
+from mixseq.translation.ragged import END, PAD, SEP, Ragged
 from mixseq.translation.translator import Translator
 from slotmix.nn.layers import Params
 from slotmix.sentence import Pair
@@ -51,11 +49,9 @@ def measure(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | N
     short = [both for both in zip(*sides) if all(0 < len(side) < longest for side in both)]
     if len(short) < 2:
         return None
-    chosen = np.resize(np.arange(len(short) // 2 * 2), (_JOINED_PAIRS, 2))
-    width = packing.width_for(translator.longest)
-    sources, targets = (Ragged.of(side).padded(chosen, width) for side in zip(*short))
-    batch = Batch(*sources, *targets, joined=np.tile([True, False], (_JOINED_PAIRS, 1)))
-    source, target = jax.device_get(jax.jit(learning.rows)(batch))
+    chosen, width = np.arange(_JOINED_PAIRS) % (len(short) // 2), width_for(translator.longest)
+    joined = ([[*a, SEP, *b, END] for a, b in zip(side[::2], side[1::2])] for side in zip(*short))
+    source, target = (Ragged.of(side).padded(chosen, width)[0] for side in joined)
     attend = jax.jit(cross_attention, static_argnames="model")
     weights = np.asarray(attend(translator.params, source, target, model=translator.model))
 

@@ -1,5 +1,6 @@
 """Optimisers and schedules. `Training` takes a user's own function for either."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -25,12 +26,9 @@ def muon(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
 
     Updates are scaled to the size of Adam's, so that one rate serves both (Liu et al. 2025).
     """
-
-    def kinds(params: Params) -> Any:
-        return jax.tree.map_with_path(
-            lambda path, _: "kernel" if path[-1].key == "kernel" else "other", params
-        )
-
+    kinds = functools.partial(
+        jax.tree.map_with_path, lambda path, _: "kernel" if path[-1].key == "kernel" else "other"
+    )
     kernels = optax.chain(optax.trace(0.95, nesterov=True), optax.stateless(_orthogonalize_each))
     direction = optax.multi_transform({"kernel": kernels, "other": _ADAM}, kinds)
     return _descend(direction, learning_rate, weight_decay)
@@ -65,9 +63,7 @@ def _orthogonalize_each(momenta: Params, _: Params) -> Params:
 def _descend(
     direction: optax.GradientTransformation, learning_rate: Any, weight_decay: Any
 ) -> optax.GradientTransformation:
-    def matrices(params: Params) -> Any:
-        return jax.tree.map(lambda leaf: leaf.ndim > 1, params)
-
+    matrices = functools.partial(jax.tree.map, lambda leaf: leaf.ndim > 1)
     decay = optax.add_decayed_weights(weight_decay, matrices)
     return optax.chain(direction, decay, optax.scale(-learning_rate))
 

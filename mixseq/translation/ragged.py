@@ -1,8 +1,8 @@
 """Sentences of token ids on the host, stored end to end."""
 
+import array
 import dataclasses
 import functools
-import itertools
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -22,14 +22,11 @@ class Ragged:
 
     @classmethod
     def of(cls, sentences: Iterable[Sequence[int]]) -> Self:
-        lengths: list[int] = []
-
-        def noted(sentence: Sequence[int]) -> Sequence[int]:
+        tokens, lengths = array.array("i"), []
+        for sentence in sentences:
+            tokens.extend(sentence)
             lengths.append(len(sentence))
-            return sentence
-
-        tokens = np.fromiter(itertools.chain.from_iterable(map(noted, sentences)), np.int32)
-        return cls(tokens, np.array(lengths, np.int64))
+        return cls(np.asarray(tokens, np.int32), np.array(lengths, np.int64))
 
     @functools.cached_property
     def starts(self) -> np.ndarray:

@@ -47,10 +47,8 @@ class Result(report.Reported):
         # A run that was resumed without `--test` leaves the translations of an earlier model.
         splits = (split for split in ("dev", "test") if f"{split}_bleu" in summary)
         paths = {split: Path(folder, f"{split}.translated.txt") for split in splits}
-        translations = {
-            name: formats.read_lines(path) for name, path in paths.items() if path.exists()
-        }
-        return cls(translator, summary, summary.pop("history"), translations)
+        lines = {split: formats.read_lines(path) for split, path in paths.items() if path.exists()}
+        return cls(translator, summary, summary.pop("history"), lines)
 
     def html(self) -> str:
         summary = self.summary
@@ -79,17 +77,13 @@ def _length_chart(bands: list[dict[str, Any]], split: str) -> report.Chart:
 
 
 def _attention_map(attention: dict[str, Any]) -> report.Chart:
-    source, target = attention["source"], attention["target"]
+    source, target = ([p.removeprefix("▁") for p in attention[s]] for s in ("source", "target"))
     with report.chart(1.6 + 0.2 * len(source), 1.4 + 0.2 * len(target)) as drawn:
         axes = drawn.axes
         axes.imshow(np.array(attention["map"]), cmap="Blues", vmin=0, interpolation="none")
-        axes.set_xticks(range(len(source)), [_shown(piece) for piece in source], rotation=90)
-        axes.set_yticks(range(len(target)), [_shown(piece) for piece in target])
+        axes.set_xticks(range(len(source)), source, rotation=90)
+        axes.set_yticks(range(len(target)), target)
         axes.axvline(source.index("<sep>"), color=report.COLOURS[1], linewidth=0.8)
         axes.axhline(target.index("<sep>"), color=report.COLOURS[1], linewidth=0.8)
         axes.set(xlabel="source", ylabel="target")
     return drawn
-
-
-def _shown(piece: str) -> str:
-    return piece.removeprefix("▁")

@@ -34,10 +34,8 @@ def evaluate(
     """
     for name, system in (("predicted", translations), ("against", against)):
         if system is not None and len(system) != len(references):
-            raise InputError(
-                f"gold has {len(references)} sentences but {name} has {len(system)}; "
-                "they must be aligned"
-            )
+            counts = f"gold has {len(references)} sentences but {name} has {len(system)}"
+            raise InputError(f"{counts}; they must be aligned")
     if not any(text.strip() for text in references):
         raise InputError("there are no gold sentences to score against")
     texts = itertools.chain(references, translations, against or ())

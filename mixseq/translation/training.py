@@ -16,7 +16,7 @@ from mixseq.translation.data.batches import Batch, Corpus, Stream
 from mixseq.translation.data.pairs import Checked, PairLike, running_text
 from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.learning import State
-from mixseq.translation.model import transformer
+from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.result import Result
 from mixseq.translation.settings import Training
 from mixseq.translation.translator import Translator
@@ -66,11 +66,10 @@ def train(
     stream = Stream(corpus, settings)
     run.save("vocabulary", vocabulary.stored())
 
-    model = transformer.Transformer(
-        settings.shape, _dtype(settings), pieces=len(vocabulary), outputs=vocabulary.outputs
-    )
+    model = Transformer(settings.shape, _dtype(settings), len(vocabulary), vocabulary.outputs)
+    row = jax.ShapeDtypeStruct((1, 1), jnp.int32)
     untrained = Translator(
-        params=transformer.initial_params(model, settings.seed),
+        params=model.lazy_init(jax.random.key(settings.seed), row, row)["params"],
         vocabulary=vocabulary,
         shape=settings.shape,
         longest=stream.limit,
@@ -113,7 +112,7 @@ def train(
 
 
 def _fit(
-    model: transformer.Transformer,
+    model: Transformer,
     untrained: Translator,
     stream: Stream,
     dev: Sequence[Pair],
@@ -134,11 +133,9 @@ def _fit(
         stop = 0 < settings.patience <= state.stale_reviews
         return state, {**row, "target_tokens": stream.spent(step), "stop": stop}
 
+    floats = "dropout", "label_smoothing", "weight_decay", "average"
     hyper = learning.Hyperparameters(
-        dropout=np.float32(settings.dropout),
-        label_smoothing=np.float32(settings.label_smoothing),
-        weight_decay=np.float32(settings.weight_decay),
-        average=np.float32(settings.average),
+        **{name: np.float32(getattr(settings, name)) for name in floats},
         separate=np.bool_(settings.separate),
         seed=np.uint32(settings.seed),
     )

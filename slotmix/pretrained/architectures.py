@@ -5,7 +5,7 @@ its row is what callers get, and says what more it needs of the module.
 """
 
 import functools
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from slotmix.pretrained import bert, gpt2
 from slotmix.pretrained.encoder import Encoder
@@ -21,14 +21,15 @@ ARCHITECTURES = {
     "camembert": (bert, Encoder),
     "gpt2": (gpt2, gpt2.LanguageModel),
 }
+# The latest model of each class is kept, so that the rounds of a job load it once.
+_LATEST: dict[type, Any] = {c: functools.lru_cache(maxsize=1)(c) for _, c in ARCHITECTURES.values()}
 
 
 def load(kind: type[Model], name: PathLike) -> Model:
     """A model of that class, by hub name or folder. One that was fetched once works offline."""
     modules = {key: module for key, (module, made) in ARCHITECTURES.items() if made is kind}
-    return _latest(kind)(Checkpoint(name, modules))
+    return _LATEST[kind](Checkpoint(name, modules))
 
 
-_latest = functools.cache(functools.lru_cache(maxsize=1))  # The rounds of a job load a model once.
 load_encoder = functools.partial(load, Encoder)
 load_language_model = functools.partial(load, gpt2.LanguageModel)

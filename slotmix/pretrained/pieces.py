@@ -87,7 +87,7 @@ class WordPieces:
         distinct = list(dict.fromkeys(itertools.chain.from_iterable(chunks)))
         together = self.of_words(["".join(words) for words in distinct])
         cut = dict(zip(distinct, map(self._aligned, distinct, together)))
-        ids, starts, per_word, per_sentence = [], [], [], []
+        ids, starts, per_word, per_sentence = (list[int]() for _ in range(4))
         for sentence in chunks:
             before = len(ids)
             ids.append(self.first)

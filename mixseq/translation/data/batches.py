@@ -74,10 +74,9 @@ class Plan(NamedTuple):
         chosen, joined = np.full(shape, -1), np.zeros(shape, bool)
         chosen[rows, slots] = groups[used]
         joined[rows, slots] = np.pad(used[:, 1:], [(0, 0), (0, 1)])[used]
-        sources, targets = self.corpus.sources, self.corpus.targets
-        return Batch(
-            *sources.padded(chosen, self.width), *targets.padded(chosen, self.width), joined
-        )
+        sides = self.corpus.sources, self.corpus.targets
+        sources, targets = (side.padded(chosen, self.width) for side in sides)
+        return Batch(*sources, *targets, joined)
 
 
 class Stream:

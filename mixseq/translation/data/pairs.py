@@ -39,9 +39,7 @@ class Checked(streams.Stream):
                     self._skipped += int((~filled).sum())
                     block = block.where(filled)
                 if number:  # Two files may use the same ids.
-                    ids = [
-                        None if name is None else f"{number}\t{name}" for name in block.documents
-                    ]
+                    ids = [None if d is None else f"{number}\t{d}" for d in block.documents]
                     block = block._replace(documents=ids)
                 yield block
 

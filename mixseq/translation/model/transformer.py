@@ -12,7 +12,7 @@ import numpy as np
 from mixseq.translation import joining
 from mixseq.translation.settings import Shape
 from slotmix.nn import layers
-from slotmix.nn.layers import KeyValues, Params, RowDropout
+from slotmix.nn.layers import KeyValues, RowDropout
 
 _KERNEL_INIT = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
 
@@ -150,8 +150,3 @@ class Transformer(_Part):
     def embed(self, tokens: jax.Array, positions: jax.Array, length: int) -> jax.Array:
         table = jnp.asarray(sinusoids(length, self.shape.width))
         return jnp.asarray(self.embedding)[tokens] * self.shape.width**0.5 + table[positions]
-
-
-def initial_params(model: Transformer, seed: int) -> Params:
-    row = jax.ShapeDtypeStruct((1, 1), jnp.int32)
-    return model.lazy_init(jax.random.key(seed), row, row)["params"]
