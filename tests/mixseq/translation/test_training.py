@@ -104,7 +104,7 @@ def test_resumed_equals_uninterrupted(counting, small, tmp_path):
 
 def test_a_run_stops_once_dev_falls_and_keeps_its_best(counting, small, monkeypatch):
     scores = iter([5.0, 9.0, 8.0, 7.0, 99.0])
-    monkeypatch.setattr("mixseq.translation.scores.bleu", lambda *_: next(scores))
+    monkeypatch.setattr("mixseq.translation.scores.bleu", lambda *_: next(scores, 0.0))
     settings = small.replace(max_tokens=30_000, reviews=10, patience=2, mix="none")
     pairs = [*counting[:360], ("one", " "), ("one " * 300, "eins")]
     result = translation.train(pairs, counting[:3], settings=settings)
