@@ -82,9 +82,9 @@ class Run:
                 overwriting.start_log(run.folder)
                 for name in sorted(files):
                     overwriting.check(run.folder / name, f"{folder}/{name}")
-            run._upload()
+            run.upload()
             yield run
-            run._upload()
+            run.upload()
 
     @property
     def out_of_time(self) -> bool:
@@ -115,7 +115,7 @@ class Run:
         if self.folder:
             about = {**about, "history": self.history.get(stage, [])}
             storage.write_arrays(_checkpoint(self.folder, stage), arrays, about)
-            self._upload()
+            self.upload()
 
     def restore(self, stage: str) -> tuple[storage.Arrays, dict[str, Any]] | None:
         """The arrays and values that `save` last wrote, if any. `history` has the metrics."""
@@ -136,7 +136,8 @@ class Run:
             with overwriting.protecting(self.folder):
                 result.save(self.folder, **options)
 
-    def _upload(self) -> None:
+    def upload(self) -> None:
+        """Brings a workdir that is a URL up to date."""
         if self._mirror:  # Wherever it is cut off, no file looks edited, and no result whole.
             self._mirror.push(first=overwriting.LOG, last="result.json")
 

@@ -67,6 +67,24 @@ def write_json(path: PathLike, value: Any) -> None:
     write_text(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
 
 
+def write_record(path: PathLike, values: Mapping[str, Any]) -> None:
+    """Stores what holds a user's text: as text, so that nobody passes it on as a model."""
+    stamped = {"format_version": FORMAT_VERSION, **values}
+    write_text(path, json.dumps(stamped, ensure_ascii=False) + "\n")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """The inverse of `write_record`."""
+    try:
+        values = json.loads(path.read_bytes())
+        is_newer = values["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: cannot be read ({error}); restore a copy") from None
+    if is_newer:
+        raise InputError(f"{path}: written by a newer slotmix; upgrade to open it")
+    return dict(values)
+
+
 def write_arrays(path: PathLike, arrays: Mapping[str, Any], about: Mapping[str, Any]) -> None:
     """Writes named arrays and JSON values as one file, so that the two cannot disagree."""
     # safetensors scrambles arrays that are not contiguous.

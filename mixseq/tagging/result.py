@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mixseq.tagging import report
+from mixseq.tagging.active import store
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger
@@ -53,7 +54,7 @@ class Result(Reported):
             summary = {**self.summary, "mixed_examples": []}
             self.tagger.save(folder, summary=summary, history=self.history)
         # Where there is a store of labels, that writes the file, and a person may have edited it.
-        if self.labelled and not _file(folder, "checkpoints/labels.safetensors").exists():
+        if self.labelled and not _file(folder, store.FILE).exists():
             with overwriting.protecting(path := Path(folder, "labelled.conll")):
                 formats.write_sentences(path, self.labelled)
         self.write_report(folder, self.summary)

@@ -1,4 +1,4 @@
-"""Moves the checkpoints `query` and `active` of slotmix 0.1 into `labels` and `rounds`."""
+"""Moves the checkpoints `query` and `active` of slotmix 0.1 into the store and `rounds`."""
 
 import dataclasses
 import hashlib

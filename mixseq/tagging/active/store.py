@@ -6,10 +6,10 @@ import hashlib
 import json
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from slotmix import span_scores
+from slotmix import hosts, span_scores, storage
 from slotmix.errors import note
 from slotmix.formats import offsets
 from slotmix.formats.records import SKIPPED
@@ -17,6 +17,7 @@ from slotmix.run import Run
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
+FILE = "checkpoints/labels.json"
 # The sources that list every label, so that to delete one from them is to withdraw it.
 LABELLED_FILES = ("labelled.conll", "labelled.jsonl")
 
@@ -98,7 +99,7 @@ class Answer:
 
 
 class Store:
-    """Kept in a run's checkpoint `labels`.
+    """Kept in a run's folder, as `FILE`.
 
     Attributes:
       answers: by `spelling`, in the order of their arrival.
@@ -111,7 +112,7 @@ class Store:
     """
 
     def __init__(self, run: Run, saved: Mapping[str, Any] | None = None) -> None:
-        self._run, saved = run, saved or (run.restore("labels") or ({}, {}))[1]
+        self._run, saved = run, saved or hosts.once(lambda: _read(run.folder))
         answers = (Answer(from_json(own), *rest) for own, *rest in saved.get("answers", ()))
         self.answers = {spelling(answer.versions[0]): answer for answer in answers}
         self.asked = {key(sentence): sentence for sentence in from_json(saved.get("asked", ()))}
@@ -123,17 +124,18 @@ class Store:
 
     def save(self) -> None:
         answers = self.answers.values()
-        self._run.save(
-            "labels",
-            {},
-            answers=[[to_json(a.versions), a.current, a.said, a.disputed] for a in answers],
-            asked=to_json(self.asked.values()),
-            suggested=sorted(self.suggested),
-            skipped=sorted(self.skipped),
-            batches=self.batches,
-            types=self.types,
-            written=self.written,
-        )
+        values = {
+            "answers": [[to_json(a.versions), a.current, a.said, a.disputed] for a in answers],
+            "asked": to_json(self.asked.values()),
+            "suggested": sorted(self.suggested),
+            "skipped": sorted(self.skipped),
+            "batches": self.batches,
+            "types": self.types,
+            "written": self.written,
+        }
+        if self._run.folder:
+            storage.write_record(self._run.folder / FILE, values)
+            self._run.upload()
 
     def labelled(self) -> list[Sentence]:
         """The labels to train on."""
@@ -232,6 +234,10 @@ class Store:
                 "to withdraw them, delete them from the workdir's labelled.conll"
             )
         return found
+
+
+def _read(folder: Path | None) -> dict[str, Any]:
+    return storage.read_record(folder / FILE) if folder and (folder / FILE).exists() else {}
 
 
 def to_json(sentences: Iterable[Sentence]) -> list[Any]:
