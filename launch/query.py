@@ -65,7 +65,7 @@ def query(
         raise InputError("--reissue needs --output, the file for the batch")
     pool = [s for path in paths for s in formats.read_sentences(path, reading, labels="withheld")]
     # Flags such as --text_column describe the pool. What comes back is shaped as the batch was.
-    shared = "approved_only", "keep_conflicts", "keep_columns"
+    shared = "encoding", "approved_only", "keep_conflicts", "keep_columns"
     returned = Reading(**{name: getattr(reading, name) for name in shared})
     labelled = [files.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
     held_out = asking.held_out(returned)

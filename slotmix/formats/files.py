@@ -15,6 +15,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+import chardet
+
 from slotmix import corpora, storage
 from slotmix.errors import InputError, note
 from slotmix.formats import limits
@@ -23,6 +25,9 @@ from slotmix.storage import PathLike
 
 _BLOCK = 1 << 20
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+# The first three can take plain ASCII for their own, and the Baltic one takes Western accents.
+_UNLIKELY = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "cp1257")
 _WIDE = re.compile("[\U00010000-\U0010ffff]")
 _Item = TypeVar("_Item")
 BREAKS = re.compile(r"\r\n|[\r\n]")
@@ -100,6 +105,8 @@ class Source:
         with self.binary() as file:
             data = file.read(_BLOCK)
             codec = self._reading.encoding or json.detect_encoding(data)  # UTF-8, 16 or 32.
+            if self._reading.encoding and (seen := _encoding_of(data)) in _UNICODE:
+                codec = seen  # The flag is for those of a command's inputs that need it.
             decoder = codecs.getincrementaldecoder(codec)()
             while True:
                 try:
@@ -126,13 +133,27 @@ class Source:
                 data = file.read(_BLOCK)
 
     def _undecodable(self, error: UnicodeError, codec: str, line: int) -> InputError:
+        remedy = "correct the line"
         if isinstance(error, UnicodeDecodeError):
-            line += error.object[: error.start].decode(codec, "replace").count("\n")
-        remedy = ", save the file as UTF-8, or give its --encoding, such as cp1252, cp1251 or gbk"
-        return InputError(
-            f"{self.name}:{line}: not {codec.removesuffix('-sig')} text; correct the line"
-            + ("" if self._reading.encoding else remedy)
-        )
+            before = error.object[: error.start].decode(codec, "replace").split("\n")[:-1]
+            line += len(before)
+            # After lines with accents that were read, another encoding would only garble them.
+            if not self._reading.encoding and "".join(before).isascii():
+                guess = _encoding_of(error.object)
+                remedy += f", or if all the file is {guess}, as it seems, give --encoding={guess}"
+        return InputError(f"{self.name}:{line}: not {codec.removesuffix('-sig')} text; {remedy}")
+
+
+def _encoding_of(data: bytes) -> str:
+    """Sure of clean Unicode. Any other answer is a guess, since one bad byte rules UTF-8 out."""
+    found = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_UNLIKELY,
+        max_bytes=2 * _BLOCK,
+        compat_names=False,
+    )
+    return found["encoding"] or "cp1252"
 
 
 def _open(contents: bytes) -> Any:

@@ -21,7 +21,7 @@ class Reading(Settings):
         "Overrides the extension of each input.",
         choices=(*_BOTH_WAYS, "json", "prodigy", "tmx", "xlsx", "parquet"),
     )
-    encoding: str | None = setting(None, "Of a file that is not Unicode: cp1252, gbk...")
+    encoding: str | None = setting(None, "Of the inputs that are not Unicode: cp1252, gbk...")
     delimiter: str | None = setting(None, "Between the cells of a table: a character, or `tab`.")
     quoting: str | None = setting(
         None, "Whether quotes in a table wrap cells or are text.", choices=("csv", "literal")

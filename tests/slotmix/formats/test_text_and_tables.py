@@ -79,8 +79,17 @@ def test_encodings(save, text, encoding):
     if encoding.startswith("utf"):
         assert utterances(path) == [(text, "x")]
     else:
-        with pytest.raises(InputError, match="a.csv:2: not utf-8 text.* --encoding"):
+        with pytest.raises(InputError, match="a.csv:2: not utf-8 text.* --encoding") as refusal:
             read_sentences(path)
+        advised = Reading(encoding=str(refusal.value).rpartition("=")[2])
+        assert utterances(path, advised) == [(text, "x")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["it’s", "€5", "ok 😀", "mañana"])
+def test_an_encoding_given_for_another_input_leaves_unicode_alone(save, text, encoding):
+    path = save("a.csv", f"text,intent\n{text},x\n", encoding)
+    assert utterances(path, Reading(encoding="cp1252")) == [(text, "x")]
 
 
 @pytest.mark.parametrize(
