@@ -4,8 +4,10 @@ import ast
 import dataclasses
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import regex
 
 from slotmix.errors import InputError
 from slotmix.formats import columns, offsets
@@ -21,8 +23,18 @@ OVERLAPPING = "overlapping_spans"  # A sentence cannot hold these, so it counts 
 DETAILS = "rasa_entities"  # A span's value, role and group, by "start:end:label".
 SPAN_FIELDS = ("spans", "entities", "label", "labels", "annotations", "slots")
 _CLASS_FIELDS = ("intent", "cats", "accept", "label", "labels")
-_NOT_LABELS = re.compile(rf"meta_|partial_|pred|sugg|{SUGGESTED}", re.IGNORECASE)
-_VALUES = re.compile(r"\{|[^\d\W][^:]*:")
+_NOT_LABELS = re.compile(rf"meta_|partial_|pred|sugg|model|{SUGGESTED}", re.IGNORECASE)
+_NESTS = ("spans", "label", "labels", "annotation", "annotations", "ner")
+_OF_TWEETS = {"hashtags", "urls", "mentions"}  # Their `entities` are no labels.
+_SPAN_KEYS = {
+    "start": ("start", "startoffset", "startchar", "begin", "beginoffset"),
+    "end": ("end", "endoffset", "endchar"),
+    "label": ("label", "entity", "entitygroup", "type", "category"),
+}
+_VALUES = re.compile(r"\{|[^\d\W].*[:：=]")
+_VALUE = re.compile(r"(.+?): (.+)|(.+?)[:：=](.+)")  # A name such as `to:oslo` has a colon too.
+_LIST_OR_TAG = re.compile(r"^[\[{]|(?<!\S)(?:O(?!\S)|[BI]-)", re.MULTILINE)
+_MID_WORD = regex.compile(r"(?<=\p{LC})\p{Ll}")
 _WHOLE = re.compile(r"([0-9]{1,12})(\.0*)?")  # A spreadsheet or pandas may have made 4 into 4.0.
 
 
@@ -39,23 +51,39 @@ class Given:
     classified: bool = False  # Its project may have asked for no spans at all.
 
 
-def take(record: Record, reading: Reading, tagged: Collection[str], has_tokens: bool) -> Given:
-    """Moves the labels out of a record. The fields in `tagged` are known to hold tags."""
+class Fields(NamedTuple):
+    """What a file's first records show of fields that may be empty, or all O, in any one."""
+
+    tags: Collection[str]
+    spans: Collection[str]
+    typed: bool  # Whether `slots` is in use, so that an empty cell there was cleared.
+
+
+def take(record: Record, reading: Reading, known: Fields, has_tokens: bool) -> Given:
+    """Moves the labels out of a record."""
     suggested = decoded(record.pop(SUGGESTED, None))
     given = Given(suggested=suggested if isinstance(suggested, list) else None)
     tag_fields = []
-    for name in [reading.tag_column] if reading.tag_column else list(record):
-        asked, kind, value = bool(reading.tag_column), columns.key(name), decoded(record.get(name))
-        if kind == "slots" and value == "" and given.suggested:
-            given.values = ""  # A person has cleared the cell.
+    asked = columns.key(reading.tag_column or "")
+    for name in [name for name in record if not asked or columns.key(name) == asked]:
+        kind, value = columns.key(name), decoded(record[name])
+        if kind == "slots" and value == "":
+            cleared = given.suggested or (known.typed and decoded(record.get("spans")))
+            given.values = "" if cleared else None
         if value is None or value == "" or (_NOT_LABELS.match(name) and not asked):
             continue
         listed = isinstance(value, list)
         flat = listed and not any(isinstance(item, list | dict) for item in value)
         if listed and not (flat and value):
-            if kind in SPAN_FIELDS or (value and (asked or _span(value[0]))):
+            if kind in SPAN_FIELDS or name in known.spans or are_spans(name, value, bool(asked)):
                 given.spans[name], record[name] = value, None
-        elif name in tagged or asked or (kind in columns.TAGS and flat and has_tokens):
+        elif (kind in _NESTS and not listed and _has_offsets(value)) or (
+            kind == "spans" and given.suggested is not None
+        ):
+            given.spans[name] = [value]  # Nested or mistyped, so it is to be refused.
+        elif isinstance(value, dict) and not _OF_TWEETS.isdisjoint(value):
+            continue
+        elif name in known.tags or asked or (kind in columns.TAGS and flat and has_tokens):
             tag_fields.append(name)
         elif (kind == "slots" and "spans" in record and not flat) or (
             kind in ("slots", "entities") and not flat and _VALUES.match(str(value))
@@ -75,6 +103,28 @@ def take(record: Record, reading: Reading, tagged: Collection[str], has_tokens: 
     if "annotation_id" in record and not (given.spans or given.tags):  # Label Studio's JSON-MIN.
         given.spans, given.classified = {"label": []}, True
     return given
+
+
+def could_hold_labels(name: str, cells: Iterable[str]) -> bool:
+    """False for a column of a table that `take` is sure to leave alone."""
+    kind = columns.key(name)
+    if name in (SUGGESTED, "answer", "annotation_id") or kind in ("slots", "entities"):
+        return True
+    return bool(_LIST_OR_TAG.search("\n".join(set(cells))))
+
+
+def are_spans(name: str, value: Any, asked: bool = False) -> bool:
+    """Whether a field is a list of spans, or of what is meant to be and cannot be read."""
+    if not (isinstance(value, list) and value and isinstance(value[0], list | dict)):
+        return False
+    return asked or bool(_span(value[0])) or (columns.key(name) in _NESTS and _has_offsets(value))
+
+
+def _has_offsets(value: Any) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    parts = list(value.values() if isinstance(value, dict) else value)
+    return sum(type(part) is int for part in parts) > 1 or any(map(_has_offsets, parts))
 
 
 def _as_doccano(record: Record, given: Given, reading: Reading) -> None:
@@ -153,6 +203,11 @@ def labelled(sentence: Sentence, given: Given, reading: Reading) -> Sentence:
             f"{sentence.origin}: its `tags`, `slots` or `spans` disagree; remove the stale one"
         )
     marks, meta = versions[0], dict(sentence.meta)
+    if not given.vouched and (moved := [m for m in marks if _has_moved(sentence, m, items)]):
+        raise InputError(
+            f"{sentence.origin}: the span {sentence.text[slice(*moved[0][:2])]!r:.60} is out of "
+            "step with the words, as after an edit of the text; correct its offsets"
+        )
     details = {key(m): d for m in marks if (d := _details(items.get(m, {}), sentence.text, m))}
     meta |= {DETAILS: details} if details else {}
     if offsets.outermost(marks) != marks:
@@ -163,11 +218,22 @@ def labelled(sentence: Sentence, given: Given, reading: Reading) -> Sentence:
     return result.with_spans(s.scored(x) if type(x) in (int, float) else s for s, x in spans)
 
 
+def _has_moved(sentence: Sentence, mark: Mark, items: Mapping[Mark, Record]) -> bool:
+    """A span may end inside a word. One that is wrong at both ends, as `o Bost` is, has moved."""
+    start, end = items.get(mark, {}).get("untrimmed", mark[:2])
+    cut = [bool(_MID_WORD.match(sentence.text, edge)) for edge in mark[:2]]
+    spaced = len(sentence.text[start:end].split(" ")) > 1
+    return spaced and any(cut) and (cut[0] or start < mark[0]) and (cut[1] or mark[1] < end)
+
+
 def _placed(sentence: Sentence, given: list[Any], units: Sequence[str]) -> dict[Mark, Record]:
     """Each span in code points. What it quotes, or else the edges of words, tell how it counts."""
     text, origin = sentence.text, sentence.origin
     if bad := [item for item in given if not _span(item)]:
-        raise InputError(f"{origin}: {bad[0]!r:.80} is not a span with a start, end and label")
+        raise InputError(
+            f"{origin}: {bad[0]!r:.80} is not a span with a start, end and label; rewrite it so, "
+            "or give the path of a list of such spans as --tag_column"
+        )
     items = [item for one in given for item in _span(one)]
     marks = [mark for one in given for mark in plain_marks(one)]
     quotes = [_letters(item.get("text", item.get("value"))) for item in items]
@@ -187,7 +253,9 @@ def _placed(sentence: Sentence, given: list[Any], units: Sequence[str]) -> dict[
                 f"{origin}: the span {item['start']}-{item['end']} is {covered!r:.60} but should "
                 f"be {item.get('text', item.get('value'))!r:.60}; correct its offsets"
             )
-    return {offsets.trimmed(sentence, mark): item for mark, item in zip(best, items)}
+    return {
+        offsets.trimmed(sentence, m): item | {"untrimmed": m[:2]} for m, item in zip(best, items)
+    }
 
 
 def _span(item: Any) -> list[Record]:
@@ -196,8 +264,8 @@ def _span(item: Any) -> list[Record]:
         item = dict(zip(("start", "end", "label"), item))
     if not isinstance(item, dict):
         return []
-    edges = [_WHOLE.fullmatch(str(item.get(k, item.get(f"{k}_offset")))) for k in ("start", "end")]
-    label = next((item[k] for k in ("label", "labels", "entity", "type") if k in item), None)
+    *numbers, label = (item.get(columns.pick(item, keys)) for keys in _SPAN_KEYS.values())
+    edges = [_WHOLE.fullmatch(str(number)) for number in numbers]
     labels = label if isinstance(label, list) else [label]
     named = all(type(label) in (str, int) and str(label).strip() for label in labels)
     if not (edges[0] and edges[1] and named):
@@ -215,10 +283,11 @@ def _values(given: str | Record | None, sentence: Sentence) -> list[tuple[str, s
     if isinstance(found := decoded(given), dict):
         lists = {k: v if isinstance(v, list) else [v] for k, v in found.items() if v or v == 0}
         return [(label, str(value)) for label, values in lists.items() for value in values]
-    parts = [part.partition(":") for part in re.split("[;\n]", str(found)) if part.strip()]
-    if not all(label.strip() and value.strip() for label, _, value in parts):
+    parts = [part.strip() for part in re.split("[;；\n]", str(found)) if part.strip()]
+    pairs = [match for part in parts if (match := _VALUE.fullmatch(part))]
+    if len(pairs) < len(parts):
         raise InputError(f"{sentence.origin}: write {given!r:.60} as `city: Oslo; day: today`")
-    return [(label.strip(), value.strip()) for label, _, value in parts]
+    return [((m[1] or m[3]).strip(), (m[2] or m[4]).strip()) for m in pairs]
 
 
 def _details(item: Record, text: str, mark: Mark) -> Record:

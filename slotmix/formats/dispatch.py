@@ -14,6 +14,7 @@ from slotmix.formats import (
     aligned,
     annotations,
     binary,
+    columns,
     conll,
     exports,
     files,
@@ -107,7 +108,7 @@ def read_sentences(
     """
     with _collector_paused():
         found = list(_sentences(path, reading, labels))
-    _name_odd_records(found)
+    _name_odd_records(found, reading)
     sentences = [sentence for sentence in found if sentence.offsets or keep_blank]
     if not sentences and not keep_blank:
         raise InputError(f"{path}: holds no text")
@@ -128,12 +129,14 @@ def read_sentences(
     return rasa.with_sections(sentences, found)
 
 
-def _name_odd_records(found: list[Sentence]) -> None:
+def _name_odd_records(found: list[Sentence], reading: Reading) -> None:
     """If they are as many as those that were read, the fault is the file's, and it is refused."""
     odd = [sentence for sentence in found if records.PROBLEM in sentence.meta]
     for has_text in {bool(sentence.text) for sentence in odd}:
         alike = [sentence for sentence in odd if bool(sentence.text) == has_text]
-        if len(alike) >= sum(s.spans is not None if has_text else bool(s.text) for s in found):
+        read = sum(s.spans is not None if has_text else bool(s.text) for s in found)
+        # Most events of a log may lack the field that the user named.
+        if len(alike) >= read and (has_text or not read or not reading.text_column):
             raise InputError(alike[0].meta[records.PROBLEM])
     exports.name_some(f"{s.meta[records.PROBLEM]} (left unlabelled)" for s in odd)
     exports.name_some(
@@ -297,7 +300,10 @@ def _format(source: Source, reading: Reading) -> str:
         return "csv" if saved else name
     if conll.recognises(source.head):
         return "conll"
-    return "tsv" if reading.text_column and "\t" in "".join(filled[:1]) else name
+    first = "".join(filled[:1])
+    if reading.text_column and "\t" in first:
+        return "tsv"
+    return "csv" if columns.any_flagged(re.split("[,;|]", first), reading.text_column) else name
 
 
 def _able_to(action: str) -> str:

@@ -4,15 +4,15 @@ import collections
 import dataclasses
 import itertools
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import regex
 
-from slotmix import spans
+from slotmix import spans, tokenizing
 from slotmix.errors import InputError, note
 from slotmix.formats import annotations, columns, files, label_studio, offsets, rasa, records, tags
-from slotmix.formats.annotations import Given
+from slotmix.formats.annotations import Fields, Given, Record
 from slotmix.formats.json_values import Values
 from slotmix.formats.options import UNREAD, Labels, Reading
 from slotmix.sentence import Sentence
@@ -28,15 +28,9 @@ def read(values: Values, source: files.Source, reading: Reading, labels: Labels)
 def sentences(found: Iterable[tuple[str, Any]], reading: Reading, labels: Labels) -> list[Sentence]:
     """A sentence for each (origin, record). Each says by its fields which tool it is from."""
     top = list(itertools.islice(found := iter(found), 1000))
-    cells = collections.defaultdict[str, list[str]](list)
-    for _, value in top:
-        for name, item in value.items() if isinstance(value, dict) else ():
-            cells[name] += annotations.tag_cells(item)[:100] if item else []
-    tagged = [k for k, v in cells.items() if tags.are_a_field(v, columns.key(k) in columns.TAGS)]
-    named = [name for name in cells if columns.key(name) in columns.TAGS]
-    spellings = tags.Spellings((tag for k in tagged or named for tag in cells[k]), reading)
+    known, spellings = _survey([value for _, value in top if isinstance(value, dict)], reading)
     rows = itertools.chain(top, found)
-    parsed = [_parse(value, origin, reading, labels, tagged, spellings) for origin, value in rows]
+    parsed = [_parse(value, origin, reading, labels, known, spellings) for origin, value in rows]
     votes = collections.Counter(u for pair in parsed for u in annotations.fitting_units(*pair))
     result, marked = [], []
     for sentence, given in parsed:
@@ -54,23 +48,44 @@ def sentences(found: Iterable[tuple[str, Any]], reading: Reading, labels: Labels
     return settled(result, [sentence for sentence, _ in marked], reading, labels)
 
 
+def unlabelled(rows: list[tuple[str, Record]], text: str) -> list[Sentence]:
+    """As `sentences`, but several times faster, for rows of text that hold no labels."""
+    texts = [offsets.check_size(row.pop(text), origin) for origin, row in rows]
+    both = zip(texts, tokenizing.cut_each(texts), rows)
+    return [Sentence(text, cut, None, _meta(row), origin) for text, cut, (origin, row) in both]
+
+
+def _survey(top: list[Record], reading: Reading) -> tuple[Fields, tags.Spellings]:
+    cells, spanned = collections.defaultdict[str, list[str]](list), set()
+    for record in top:
+        records.open_path(record, reading.tag_column)
+        for name, item in record.items():
+            cells[name] += annotations.tag_cells(item)[:100] if item else []
+            spanned |= {name} if annotations.are_spans(name, annotations.decoded(item)) else set()
+    tagged = [k for k, v in cells.items() if tags.are_a_field(v, columns.key(k) in columns.TAGS)]
+    named = [name for name in cells if columns.key(name) in columns.TAGS]
+    spellings = tags.Spellings((tag for k in tagged or named for tag in cells[k]), reading)
+    return Fields(tagged, spanned, bool(cells["slots"])), spellings
+
+
 def _parse(
     value: Any,
     origin: str,
     reading: Reading,
     labels: Labels,
-    tagged: Collection[str],
+    known: Fields,
     spellings: tags.Spellings,
 ) -> tuple[Sentence, Given]:
     """A record's sentence under its tags, if it has any, and its other labels."""
-    sentence = Sentence("", (), origin=origin)
+    record: Record = {}
+    sentence = None
     try:
         task = label_studio.is_task(value)
         record = label_studio.data(value) if task else records.as_record(value, origin, reading)
-        sentence = Sentence("", (), None, _meta(record), origin)
+        records.open_path(record, reading.tag_column)
         by_token = "tokenized_text" in record
         text, tokens = records.take_text(record, origin, reading)
-        given = annotations.take(record, reading, tagged, tokens is not None)
+        given = annotations.take(record, reading, known, tokens is not None)
         sentence = records.build(text, tokens, None, _meta(record), origin)
         if task:
             given = label_studio.annotated(value, record, sentence, reading, labels)
@@ -88,15 +103,20 @@ def _parse(
             return sentence, given
         spelled = spellings.spell(given.tags, origin)
         found = records.build(text, tokens, spelled, _meta(record), origin)
-        return found, given if found.text == sentence.text else Given()
+        if found.text == sentence.text:
+            return found, given
+        # The text differs from its tokens. If spans quote it, it has been edited since.
+        return (sentence, given) if "'text'" in str(given.spans) else (found, Given())
     except InputError as error:
+        if sentence is None:
+            sentence = Sentence("", (), None, _meta(record), origin)
         return records.odd(sentence, error), Given()
 
 
-def _meta(record: dict[str, Any]) -> dict[str, Any]:
+def _meta(record: Record) -> Record:
     ours = records.PROBLEM, annotations.OVERLAPPING
     kept = {k: v for k, v in record.items() if v is not None and v != "" and k not in ours}
-    return dict(zip(records.usual_names(list(kept)), kept.values()))
+    return dict(zip(records.usual_names(tuple(kept)), kept.values()))
 
 
 def _count_tokens(

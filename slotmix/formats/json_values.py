@@ -110,7 +110,10 @@ def is_records(value: Any) -> bool:
 
 def is_chat(name: str, value: Any) -> bool:
     """Whether a field holds the turns of one conversation."""
-    return name in TURNS and is_records(value) and columns.pick(value[0], SPEAKER) is not None
+    if not is_records(value):
+        return False
+    spoken = name in TURNS and columns.pick(value[0], SPEAKER) is not None
+    return spoken or {"role", "content"} <= value[0].keys()
 
 
 def _unwrapped(value: Any) -> Any:

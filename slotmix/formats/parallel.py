@@ -165,7 +165,7 @@ def write_tsv(sink: files.Sink, pairs: Iterable[Pair]) -> None:
         for sides in _with_breaks(pairs, sink.written)
     )
     top = list(itertools.islice(rows, 20))
-    if tables.has_title(top[:4]) or any(is_header(list(row)) for row in top):
+    if tables.has_title(top[:5]) or any(is_header(list(row)) for row in top):
         top.insert(0, ("source", "target"))
     for lines in tables.tsv_lines(itertools.chain(top, rows)):
         sink.write(lines)

@@ -1,6 +1,7 @@
 """A sentence as a record of fields, from JSON, Parquet or a row of a table; and JSON Lines."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -26,7 +27,8 @@ def spread(values: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[tupl
         if not isinstance(record, dict):
             yield origin, value
             continue
-        asked = (reading.text_column or "").partition(".")[0]
+        open_path(record, path := reading.text_column or "")
+        asked = next((k for k in record if f"{path}.".startswith(f"{k}.")), path)
         inner = (k for k, v in record.items() if json_values.is_chat(k, v) and asked not in record)
         name = asked if json_values.is_records(record.get(asked)) else next(inner, None)
         if name is None or columns.key(name) in columns.TOKENS:
@@ -38,12 +40,24 @@ def spread(values: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[tupl
             speaker = turn.pop(columns.pick(turn, json_values.SPEAKER) or "", None)
             if isinstance(speaker, dict):  # Such as {"role": "user", "name": "Ada"}.
                 turn["author"], speaker = speaker, speaker.get("role", speaker.get("type"))
-            if asked != name and (text := columns.pick(turn, (*columns.TEXT, "value"))):
-                turn[asked or "text"] = _parts(turn.pop(text))
-            elif asked != name:
-                turn[asked or "text"] = None  # Such as a call of a tool.
-            own = {f"{name}.{k}" if asked == name else k: v for k, v in turn.items()}
-            yield f"{origin} (turn {index})", shared | {"speaker": speaker} | own
+            if path.startswith(f"{name}."):
+                turn = {f"{name}.{k}": v for k, v in turn.items()}
+            else:  # A call of a tool has no text.
+                text = turn.pop(columns.pick(turn, (*columns.TEXT, "value")) or "", None)
+                turn[path or "text"] = _parts(text)
+            yield f"{origin} (turn {index})", shared | {"speaker": speaker} | turn
+
+
+def open_path(record: Record, path: str | None) -> None:
+    """Makes flat the objects that a path such as `request.messages` goes through."""
+    parts = (path or "").split(".")
+    for outer in (".".join(parts[:depth]) for depth in range(1, len(parts))):
+        if isinstance(record.get(outer), dict):
+            _open(record, outer)
+
+
+def _open(record: Record, outer: str) -> None:
+    record |= {f"{outer}.{k}": v for k, v in record.pop(outer).items()}
 
 
 def _parts(content: Any) -> Any:
@@ -86,7 +100,7 @@ def take_text(record: Record, origin: str, reading: Reading) -> tuple[str | None
         if found or tokens is not None or len(names) == len(record):
             break
         for outer in [k for k in record if k not in names]:
-            record |= {f"{outer}.{k}": v for k, v in record.pop(outer).items()}
+            _open(record, outer)
     if wanted:
         at = columns.chosen(names, "text_column", wanted, origin)
     elif at is None and isinstance(record.get("data"), str):  # doccano before 1.6.
@@ -140,14 +154,15 @@ def odd(sentence: Sentence, problem: Exception | str) -> Sentence:
     return dataclasses.replace(sentence, spans=None, meta={**sentence.meta, PROBLEM: str(problem)})
 
 
-def usual_names(names: Sequence[str]) -> list[str]:
+@functools.lru_cache(1024)  # Each record asks again.
+def usual_names(names: tuple[str, ...]) -> tuple[str, ...]:
     """Gives `id`, `intent` and `document` to the fields that are those by another name."""
     renamed = list(names)
     kinds = {"id": ("id",), "intent": columns.INTENT, "document": columns.DOCUMENT[:4]}
     for usual, known in kinds.items():
         if usual not in names and (index := columns.named(names, known)) is not None:
             renamed[index] = usual
-    return renamed
+    return tuple(renamed)
 
 
 def fields(sentence: Sentence, reserved: Sequence[str] = ()) -> Record:

@@ -6,7 +6,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from slotmix.errors import InputError
-from slotmix.formats import annotations, columns, exports, files, records, tables, token_rows
+from slotmix.formats import (
+    annotations,
+    columns,
+    exports,
+    files,
+    json_values,
+    records,
+    tables,
+    token_rows,
+)
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.sentence import Sentence
 
@@ -37,7 +46,7 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> l
     text = names[_text_column(source.name, header, sample, reading, ours)]
     if tag := reading.tag_column:
         tag = names[columns.chosen(shown, "tag_column", tag, source.name)]
-    values = (
+    values = [
         (
             f"{source.name}:{number}",
             {k: v if k == text else v.strip() for k, v in zip(names, cells or [""])},
@@ -45,8 +54,15 @@ def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> l
         for number, cells in rows
         # A blank row is layout, and files put end to end repeat their header.
         if width == 1 or (cells and (ours or cells != header))
-    )
-    return exports.sentences(values, reading.replace(text_column=text, tag_column=tag), labels)
+    ]
+    reading = reading.replace(text_column=text, tag_column=tag)
+    if json_values.is_chat(text, annotations.decoded(sample[0][names.index(text)])):
+        chats = ((origin, row | {text: annotations.decoded(row[text])}) for origin, row in values)
+        return exports.sentences(records.spread(chats, reading), reading, labels)
+    others = ((k, [row.get(k, "") for _, row in values]) for k in names if k != text)
+    if tag or any(itertools.starmap(annotations.could_hold_labels, others)):
+        return exports.sentences(values, reading, labels)
+    return exports.unlabelled(values, text)
 
 
 def write(kind: str, sink: files.Sink, sentences: list[Sentence], writing: Writing) -> None:

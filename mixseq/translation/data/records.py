@@ -40,7 +40,7 @@ def documents(path: str, records: Sequence[Record], reading: Reading) -> list[An
     names = list(dict.fromkeys(name for record in records for name in record.fields))
     known: Sequence[str] = columns.DOCUMENT
     if given := reading.document_column:  # A reader may have renamed it, or numbered it.
-        known = [*map(columns.key, [given, *usual_names([given]), f"column_{given}"])]
+        known = [*map(columns.key, [given, *usual_names((given,)), f"column_{given}"])]
         known += ["document"] * (formats.holds(path, reading) == "pairs")
     if (at := columns.named(names, known)) is not None:
         return [record.fields.get(names[at]) for record in records]

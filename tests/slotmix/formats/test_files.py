@@ -15,6 +15,7 @@ import xlsxwriter
 from mixseq.translation.data import records
 from slotmix import formats, storage
 from slotmix.formats import Reading, Writing, read_pairs, read_sentences
+from slotmix.sentence import Pair
 
 INPUTS = Path(__file__).with_name("inputs")
 
@@ -49,7 +50,7 @@ def test_texts(path, texts):
     "name, text, message",
     [
         ("one_bad_byte.txt", None, ":31: not utf-8"),
-        ("one_bad_byte_ru.txt", None, ":21: not utf-8"),
+        ("one_bad_byte_ru.txt", None, ":21: not utf-8 text; correct the line$"),
         pytest.param("a.txt", "台北\n".encode() * 200_000 + b"\xe9\n", ":200001: not", id="late"),
         ("cut_utf8.vec", None, ":3: not utf-8 text; correct the line$"),
         ("a.vec", b"a 0.5 1\n\xd0 0.5 1\n", ":2: not utf-8 text; correct the line$"),
@@ -188,3 +189,28 @@ def test_a_url_is_not_a_pattern(tmp_path, name):
     formats.write_lines(url := f"memory://{tmp_path.name}/{name}", ["hi"])
     assert formats.read_lines(url) == ["hi"]
     assert fsspec.filesystem("memory").find(tmp_path.name) == [f"/{tmp_path.name}/{name}"]
+
+
+HI = [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "yes?"}]
+
+
+@pytest.mark.parametrize(
+    "name, text, column",
+    [
+        ("a.jsonl", [{"history": HI}], None),
+        ("a.jsonl", [{"messages": HI}], "messages"),
+        ("a.jsonl", [{"request": {"messages": HI}}], "request.messages"),
+        ("a.jsonl", [{"request": {"messages": HI}}], "request.messages.content"),
+        ("a.csv", f'id,messages\n1,"{HI}"\n', None),
+        ("a.jsonl", [{"event": "start"}, {"say": "hi"}, {"event": "wait"}, {"say": "yes?"}], "say"),
+        ("a.txt", "Frage;Art\nhi;a\nyes?;b\n", "Frage"),
+    ],
+)
+def test_turns_wherever_a_log_keeps_them(path, column):
+    assert [s.text for s in read_sentences(path, Reading(text_column=column))] == ["hi", "yes?"]
+
+
+def test_a_first_document_of_one_pair_is_not_written_like_a_title(tmp_path):
+    pairs = [Pair(f"{n} cats", f"{n} Katzen", "ab"[n > 0]) for n in range(4)]
+    formats.write_pairs(path := tmp_path / "a.tsv", pairs)
+    assert [pair.source for pair in read_pairs(path)] == [pair.source for pair in pairs]

@@ -257,3 +257,92 @@ def test_augment_keeps_rasas_data(call, tmp_path, monkeypatch, originals):
         'fly from [LA]{"entity": "city", "role": "from", "value": "Los Angeles"} to '
         '[Oslo]{"entity": "city", "role": "to"}'
     ) in text
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"mentions": [{"begin": 3, "end": 7, "type": "city"}]},
+        {"ents": [{"start_char": 3, "end_char": 7, "label_": "city"}]},
+        {"Entities": [{"BeginOffset": 3, "EndOffset": 7, "Type": "city"}]},
+        {"entities": [{"start": 3, "end": 7, "entity_group": "city"}]},
+        {"slots": "city=Oslo"},
+        {"slots": "城市：Oslo；"},
+        {"slots": "to:rome/paris: Oslo"},
+    ],
+)
+def test_other_spellings_of_a_span(save, fields):
+    assert summary(save("a.jsonl", [{"text": "to Oslo", **fields}])) == [["Oslo"]]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"annotation": {"entities": [OSLO]}},
+        {"label": {"city": {"Oslo": [[3, 6]]}}},
+        {"ner": [["city", 3, 7]]},
+    ],
+)
+def test_spans_in_an_unknown_shape_are_refused(save, fields):
+    with pytest.raises(InputError, match="is not a span.* --tag_column"):
+        summary(save("a.jsonl", [{"text": "to Oslo", **fields}]))
+
+
+def test_nested_spans_are_read_by_their_path(save):
+    path = save("a.jsonl", [{"text": "to Oslo", "annotation": {"entities": [OSLO]}}])
+    assert summary(path, Reading(tag_column="annotation.entities")) == [["Oslo"]]
+
+
+@pytest.mark.parametrize(
+    "fields", [{"model_output": [OSLO]}, {"entities": {"hashtags": [], "urls": []}}]
+)
+def test_what_no_person_marked_is_no_label(save, fields):
+    assert summary(save("a.jsonl", [{"text": "to Oslo", **fields}])) == [None]
+
+
+def test_an_empty_list_beside_spans_of_any_name_is_all_o(save):
+    path = save("a.jsonl", [{"text": "hi", "gold": []}, {"text": "to Oslo", "gold": [OSLO]}])
+    assert summary(path) == [[], ["Oslo"]]
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("i fly to Boston now", None),
+        ("fy to Boston now", None),
+        ("fly too Boston now", None),
+        ("fly to Bostonians", ["Boston"]),
+    ],
+)
+def test_a_span_that_an_edit_of_the_text_has_moved_is_named(save, caplog, text, expected):
+    others = [{"text": "to Oslo", "spans": [OSLO]}] * 2
+    path = save("a.jsonl", [{"text": text, "label": [[7, 13, "city"]]}, *others])
+    assert summary(path)[0] == expected and ("out of step" in caplog.text) == (not expected)
+
+
+def test_a_text_that_was_corrected_beside_its_old_tokens_is_read_as_corrected(tmp_path):
+    sentence = Sentence.from_tokens(["to", "Oslo", "tomorow"], ["O", "B-city", "O"])
+    write_sentences(path := tmp_path / "a.jsonl", [sentence])
+    path.write_text(path.read_text().replace("tomorow", "tomorrow", 1))
+    assert read_sentences(path)[0].text == "to Oslo tomorrow" and summary(path) == [["Oslo"]]
+
+
+def test_a_cleared_slots_cell_is_not_filled_again_from_its_offsets(save, caplog):
+    rows = 'to Rome,,"[[3,7,""city""]]"\nto Oslo,city: Oslo,"[[3,7,""city""]]"\nhi,,[]\nyo,,\n'
+    assert summary(save("a.csv", "text,slots,spans\n" + rows)) == [None, ["Oslo"], [], None]
+    assert "a.csv:2: its `tags`, `slots` or `spans` disagree" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["label", "tags", "Slots", "spans", "answer", "cats", "note"])
+def test_a_table_gives_what_the_same_records_give_as_json(save, name):
+    for cell in "book", "O B-city", "O city", "city: Oslo", '["a"]', '[[3, 7, "c"]]', "reject", "":
+        with open(table := save("a.csv", ""), "w", newline="") as file:
+            csv.writer(file).writerows([["text", name], ["to Oslo", cell]])
+        paths = table, save("a.jsonl", [{"text": "to Oslo", name: cell}])
+        ours, theirs = (read_sentences(path)[0] for path in paths)
+        assert (ours.tokens, ours.spans, ours.meta) == (theirs.tokens, theirs.spans, theirs.meta)
+
+
+def test_offsets_mistyped_in_a_batch_are_refused(save):
+    with pytest.raises(InputError, match="a.csv:2: '3-7 city' is not a span"):
+        summary(save("a.csv", "text,slots,spans,slotmix_suggested\nto Oslo,,3-7 city,[]\n"))
