@@ -21,10 +21,11 @@ lint: $(VENV)/.installed
 wheel: $(VENV)/.installed
 	$(BIN)/python .ci/check_wheel.py
 
-# The top of the demo's report at twice the resolution, in few enough colours to stay small.
-picture: demo
+# The top of the chat's report at twice the resolution, in few enough colours to stay small.
+picture: $(VENV)/.installed
+	$(BIN)/python launch/train.py --flagfile=slots_demo_chat --workdir=runs/chat
 	$(CHROMIUM) --headless --disable-background-networking --hide-scrollbars --window-size=1000,1000 \
-	  --force-device-scale-factor=2 --screenshot=docs/report.png file://$(CURDIR)/runs/slots_demo/report.html
+	  --force-device-scale-factor=2 --screenshot=docs/report.png file://$(CURDIR)/runs/chat/report.html
 	$(BIN)/python -c "from PIL import Image; path = 'docs/report.png'; \
 	  Image.open(path).crop((0, 30, 2000, 1640)).convert('RGB').quantize(128).save(path, optimize=True)"
 

@@ -1,9 +1,8 @@
 """Reruns the tables of docs/slots_results.md. Finished runs are kept in --results, so it resumes.
 
-    python benchmarks/slots_quality.py --data=$SLOTMIX_DATA --results=runs/slots_quality.jsonl
+    python benchmarks/slots_quality.py --data=$SLOTMIX_DATA --results=runs/slots.jsonl
 
-Gold tags are read only to score, and by the rows named "seeds" to choose their three values.
-The row for Traditional characters needs `pip install opencc`.
+Gold spans are read only to score, and by the row with seeds to choose its three values a slot.
 """
 
 import collections
@@ -11,8 +10,7 @@ import concurrent.futures
 import itertools
 import json
 import multiprocessing
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,169 +18,100 @@ import numpy as np
 from absl import app, flags
 
 import slot_induction
-from slot_induction import ranking, text
-from slot_induction.features import spectral
-from slot_induction.settings import REWARDS, SELECTORS, SlotSettings
-from slot_induction.values import units
-from slotmix import formats, spans
+from slotmix import conversations, formats
 from slotmix.sentence import Sentence
-from slotmix.spans import Span
 from slotmix_launch.flags import flagfiles, parsing
 
-CORPORA = ("atis", "snips", "mit_restaurant", "mit_movie", "cais_zh")
+# The last of each group was kept aside until the design was fixed.
+GROUPS = {
+    "dialogues": ("kvret", "sim_m", "multiwoz", "frames"),
+    "requests": ("restaurants8k", "assistant_es", "hotels"),
+    "queries": ("atis", "mit_restaurant", "cais_zh", "mit_movie"),
+}
 METRICS = ("named_f1", "as_is_f1", "ranking_ap")
 
-DATA = flags.DEFINE_string("data", None, "The folder that holds slots/.", required=True)
+DATA = flags.DEFINE_string("data", None, "The folder that holds slots/ and turns/.", required=True)
 RESULTS = flags.DEFINE_string("results", None, "A JSON Lines file of runs.", required=True)
-TABLES = flags.DEFINE_list("tables", ["headline", "conditions", "methods"], "Which to make.")
-ONLY = flags.DEFINE_string("rows", "", "A regular expression for the names of the rows to make.")
+TABLES = flags.DEFINE_list("tables", ["headline", "ablations"], "Which to make.")
 SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each row on each corpus.")
 JOBS = flags.DEFINE_integer("jobs", 1, "Runs at a time.")
 
-Corpus = list[Sentence]
+
+class Row(NamedTuple):
+    flags: str = ""
+    flagfile: str = "slots"
+    utterances: int | None = None
+    seeded: bool = False
+
+    @property
+    def name(self) -> str:
+        notes = [f"{self.utterances} utterances"] * bool(self.utterances) + ["seeds"] * self.seeded
+        return ", ".join([f"`{self.flagfile} {self.flags}".strip() + "`", *notes])
 
 
-def thousand(corpus: Corpus) -> Corpus:
-    return [corpus[i] for i in np.random.default_rng(0).permutation(len(corpus))[:1000]]
+ROWS = {
+    "headline": [Row(), Row("--rounds=0"), Row(flagfile="slots_offline")],
+    "ablations": [
+        Row(),
+        Row(utterances=200),
+        Row(seeded=True),
+        Row(flagfile="paper_slots"),
+        *map(Row, ["--prior_weight=1000", "--steps=0", "--norestructure", "--min_quality=0"]),
+        *map(Row, ["--rewards=evidence", "--rewards=nearness,glove"]),
+    ],
+}
 
 
-def mirrored(corpus: Corpus) -> Corpus:
-    """Each sentence backwards, as a stand-in for a language whose verbs come last."""
-    return [
-        Sentence.from_tokens(s.tokens[::-1]).with_spans(
-            sorted(Span(len(s) - end, len(s) - start, label) for start, end, label in s.spans or ())
-        )
-        for s in corpus
-    ]
+def read(data: str, corpus: str) -> list[Sentence]:
+    path = Path(data, "turns", f"{corpus}.jsonl.gz")
+    path = path if path.exists() else Path(data, "slots", corpus, "train.conll")
+    return formats.read_sentences(path, formats.Reading(keep_conflicts=True))
 
 
-def traditional(corpus: Corpus) -> Corpus:
-    import opencc
-
-    convert, converted = opencc.OpenCC("s2tw").convert, []
-    for sentence in corpus:  # Whole, since a character's Traditional form depends on its word.
-        text = convert(sentence.text)
-        assert len(text) == len(sentence.text)
-        converted.append(Sentence(text, sentence.offsets, sentence.spans))
-    return converted
+def raw(sentence: Sentence) -> Sentence:
+    """Without its spans. Reading those may have cut a word, so a turn is tokenised afresh."""
+    if ".conll" in sentence.origin:
+        return sentence.with_spans(None)
+    return Sentence.from_text(sentence.text, meta=sentence.meta)
 
 
-def commonest_values(corpus: Corpus) -> dict[str, list[str]]:
+def first(gold: list[Sentence], count: int) -> list[Sentence]:
+    """The dialogues' first `count` turns by the user, or else as many utterances at random."""
+    if "speaker" not in gold[0].meta:
+        return [gold[i] for i in np.random.default_rng(0).permutation(len(gold))[:count]]
+    return gold[: np.searchsorted(np.cumsum(conversations.spoken_by(gold, "user")), count) + 1]
+
+
+def commonest_values(gold: list[Sentence]) -> dict[str, list[str]]:
     counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for sentence in corpus:
+    for sentence in gold:
         for span in sentence.spans or ():
             counts[span.label][sentence.value(span)] += 1
     return {slot: [value for value, _ in values.most_common(3)] for slot, values in counts.items()}
 
 
-def baseline(corpus: Corpus, seed: int, clusters: int = 64) -> tuple[Corpus, list[str]]:
-    """k-means on the PPMI vectors of all words and collocations, with no search for values.
-
-    Returns the tagged text, and the clusters in order of frequency and coherence.
-    """
-    words = [sentence.words for sentence in corpus]
-    ids = text.Vocabulary.of(words).encode(words)
-    tiles = units.join_collocations(ids, alone=ids == text.EDGE)
-    kinds = units.unit_ids(ids, tiles)
-    kinds = text.number(np.where(text.group_size(kinds) > 1, kinds, kinds.max() + 1))
-    at, size = np.flatnonzero(kinds), kinds.max() + 1
-    around = text.neighbours(kinds, (-2, -1, 1, 2), at) + size * np.arange(4)
-    counts = text.tally(kinds[at, None], around, (size, 4 * size))
-    vectors = spectral.unit(spectral.ppmi_vectors(counts, 50)[0])
-    weights = np.sqrt(np.bincount(kinds[at]))
-    of_kind = spectral.kmeans(vectors, clusters, np.random.default_rng(seed), weights)
-    chosen = text.number(of_kind[kinds[at]])
-    members = text.tally(chosen, kinds[at], (chosen.max() + 1, size))
-    scores = ranking.frequency_coherence(ranking.Found(None, vectors, members, None))
-    labels = iter(np.repeat(chosen, tiles.lengths[at]).tolist())
-    tags = ([f"I-{label}" for label in itertools.islice(labels, len(s))] for s in corpus)
-    tagged = [s.with_spans(spans.from_tags(own)) for s, own in zip(corpus, tags)]
-    return tagged, list(map(str, np.argsort(-scores)))
-
-
-class Row(NamedTuple):
-    flags: str = ""
-    flagfile: str = "slots_offline"
-    change: Callable[[Corpus], Corpus] = list
-    seeded: bool = False
-    corpora: Sequence[str] = CORPORA
-
-    @property
-    def name(self) -> str:
-        if not self.flagfile:
-            return "Baseline"
-        notes = [self.change.__name__] * (self.change is not list) + ["seeds"] * self.seeded
-        return ", ".join([f"`{self.flagfile} {self.flags}".strip() + "`", *notes])
-
-
-BASELINE = Row(flagfile="")
-ROWS = {
-    "headline": [BASELINE]
-    + [
-        Row(extra, flagfile)
-        for flagfile in ("slots", "slots_offline")
-        for extra in ("", "--steps=0 --min_quality=0", "--rounds=0 --clusters=16 --min_quality=0")
-    ],
-    "conditions": [
-        *(Row(flagfile=flagfile, change=thousand) for flagfile in ("slots", "slots_offline")),
-        Row(flagfile="slots", seeded=True),
-        Row(flagfile="slots", change=traditional, corpora=["cais_zh"]),
-        Row(change=traditional, corpora=["cais_zh"]),
-    ],
-    "methods": [
-        Row(),
-        *(Row(f"--rounds=0 --clusters={count} --min_quality=0") for count in (12, 16, 24, 64)),
-        *(Row(f"--rewards={reward}") for reward in REWARDS),
-        *(
-            Row(f"{rewards}--update={update}")
-            for rewards in ("", "--rewards=glove ")
-            for update in ("naive", "negative_sampling")
-        ),
-        *(Row(f"--selector={selector}") for selector in SELECTORS[1:]),
-        Row("--word_vectors=glove"),
-        *(Row(f"--ranker={r} --min_quality=0") for r in ("frequency_coherence", "random_walk")),
-        Row("--min_quality=0"),
-        Row(change=mirrored),
-    ],
-}
-
-
 def measure(data: str, row: Row, corpus: str, seed: int) -> dict[str, Any]:
-    """Induces from a training split. Only the plain flagfiles also tag the test split."""
-    gold = row.change(formats.read_sentences(Path(data, "slots", corpus, "train.conll")))
-    about = {"row": row.name, "corpus": corpus, "seed": seed}
-    if row == BASELINE:
-        return about | slot_induction.evaluate(gold, *baseline(gold, seed))
+    gold = first(read(data, corpus), row.utterances) if row.utterances else read(data, corpus)
     argv = flagfiles.expand([f"--flagfile={row.flagfile}", *row.flags.split(), f"--seed={seed}"])
-    (settings,) = parsing.parse(list(argv), [SlotSettings], "train")
-    result = slot_induction.induce(
-        [sentence.with_spans(None) for sentence in gold],
-        settings,
-        seeds=commonest_values(gold) if row.seeded else None,
-    )
-    scores = slot_induction.evaluate(gold, result.tagged, [slot.name for slot in result.slots])
-    if row == Row(flagfile=row.flagfile):
-        test = formats.read_sentences(Path(data, "slots", corpus, "test.conll"))
-        scores["test_named_f1"] = slot_induction.evaluate(test, result.predict(test))["named_f1"]
-    return {**about, "slots": len(result.slots), **scores}
+    (settings,) = parsing.parse(list(argv), [slot_induction.SlotSettings], "train")
+    seeds = commonest_values(gold) if row.seeded else None
+    result = slot_induction.induce(map(raw, gold), settings, seeds=seeds)
+    names = [slot.name for slot in result.slots]
+    scores = slot_induction.evaluate(gold, result.tagged, names)
+    return {"row": row.name, "corpus": corpus, "seed": seed, **scores, "slots": names}
 
 
 def table(rows: Sequence[Row], done: dict[tuple[str, str, int], dict[str, Any]]) -> str:
-    """Markdown: named_f1 by corpus, the means, and the range of mean named_f1 over the seeds."""
-    lines = [["", *CORPORA, *METRICS, "range"], ["---"] * (len(CORPORA) + len(METRICS) + 2)]
-    for row in rows:
-        runs = [[done[row.name, c, seed] for seed in range(SEEDS.value)] for c in row.corpora]
-        for first in (name for name in ("named_f1", "test_named_f1") if name in runs[0][0]):
-            scores = np.array(
-                [[[r[m] for m in (first, *METRICS[1:])] for r in own] for own in runs]
-            )
-            by_corpus = dict(zip(row.corpora, scores[..., 0].mean(1)))
-            means = (
-                scores.mean((0, 1)) if first == "named_f1" else [scores[..., 0].mean(), None, None]
-            )
-            figures = [*map(by_corpus.get, CORPORA), *means, np.ptp(scores[..., 0].mean(0))]
-            name = row.name if first == "named_f1" else "`predict` on the test split"
-            lines.append([name, *("" if figure is None else f"{figure:.1f}" for figure in figures)])
+    """Markdown: for each corpus and then each group, the three scores as means over the seeds."""
+    lines = [["", *(row.name for row in rows)], ["---"] * (len(rows) + 1)]
+    single = {corpus: [corpus] for corpus in itertools.chain(*GROUPS.values())}
+    for name, corpora in (single | GROUPS).items():
+        runs = list(itertools.product(corpora, range(SEEDS.value)))
+        means = (
+            [np.mean([done[row.name, *run][metric] for run in runs]) for metric in METRICS]
+            for row in rows
+        )
+        lines.append([name, *(" / ".join(f"{mean:.1f}" for mean in own) for own in means)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -192,12 +121,11 @@ def main(_: Sequence[str]) -> None:
     path.touch()
     runs = map(json.loads, path.read_text().splitlines())
     done = {(run["row"], run["corpus"], run["seed"]): run for run in runs}
-    tables = {n: [r for r in ROWS[n] if re.search(ONLY.value, r.name)] for n in TABLES.value}
     wanted = {
         (row.name, corpus, seed): (row, corpus, seed)
-        for row in itertools.chain(*tables.values())
+        for row in itertools.chain(*(ROWS[name] for name in TABLES.value))
         for seed in range(SEEDS.value)
-        for corpus in row.corpora
+        for corpus in itertools.chain(*GROUPS.values())
     }
     context = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(JOBS.value, context) as pool:
@@ -206,8 +134,8 @@ def main(_: Sequence[str]) -> None:
             done[jobs[job]] = job.result()
             with path.open("a") as file:
                 print(json.dumps(job.result()), file=file)
-    for name, rows in tables.items():
-        print(f"\n{name}\n\n{table(rows, done)}")
+    for name in TABLES.value:
+        print(f"\n{name}\n\n{table(ROWS[name], done)}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_uppercase, digits
 from typing import NamedTuple
 
 from slotmix import conversations, formats, units
@@ -16,6 +17,7 @@ from slotmix.sentence import Sentence
 
 TEXT = Path(__file__).with_name("text")
 _MARK = re.compile(r"\[([^\[\]]+)\]\((\w+)\)")
+_ID = re.compile(r"_id$|_reference$|^(account|tracking|policy|invoice|serial|case|claim)_number$")
 _PUNCTUATION = re.compile(r"[,.?!，。？！、¿¡]+(?=\s|$)|[，。？！、¿¡]")
 
 Parts = list[tuple[str, str | None]]  # A text in pieces, each with its slot if it is a value.
@@ -108,6 +110,8 @@ def varied(domains: list[Domain], times: int, rng: random.Random) -> list[list[E
 
     def exchanged(marked: Marked, domain: Domain) -> Marked:
         def other(slot: str) -> str:
+            if _ID.search(slot) and rng.random() < 0.6:
+                return _any_id(rng)
             own = rng.random() < 0.75
             return rng.choice(domain.values[slot] if own else elsewhere[domain.language, slot])
 
@@ -124,6 +128,13 @@ def varied(domains: list[Domain], times: int, rng: random.Random) -> list[list[E
             yield _typed(Marked(parts, question), rng)
 
     return [list(dict.fromkeys(map(_example, variants(domain)))) for domain in domains]
+
+
+def _any_id(rng: random.Random) -> str:
+    """So that what an id is for has to be read from its context, and not from its form."""
+    shape = rng.choice(["", "", "", "#", "A", "AA", "AAA-", "A0A"]) + "0" * rng.randint(5, 11)
+    shape += rng.choice(["", "", "", "-0", "-AA", "A"])
+    return "".join(rng.choice({"0": digits, "A": ascii_uppercase}.get(c, c)) for c in shape)
 
 
 def _typed(marked: Marked, rng: random.Random) -> Marked:

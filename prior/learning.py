@@ -19,13 +19,15 @@ class Batch(NamedTuple):
       features, segments: what the network takes.
       places: `[rows, length]`, the true place of each unit; -1 in padding and in questions.
       mentions: `[rows, length]`, the number of the unit's mention, or -1.
-      names, domains: `[mentions]`, -1 for padding.
+      slots, domains: `[mentions]`, -1 for padding.
+      names: `[mentions]`, the name to learn for each, or -1 for none.
     """
 
     features: jax.Array
     segments: jax.Array
     places: jax.Array
     mentions: jax.Array
+    slots: jax.Array
     names: jax.Array
     domains: jax.Array
 
@@ -41,11 +43,11 @@ def name_vectors(params: Any, parts: jax.Array) -> jax.Array:
     return params["own"] + parts @ params["words"]
 
 
-def pair_loss(logits: jax.Array, names: jax.Array, domains: jax.Array) -> jax.Array:
+def pair_loss(logits: jax.Array, slots: jax.Array, domains: jax.Array) -> jax.Array:
     """Logistic loss on whether two mentions fill one slot, from `[mentions, mentions]` logits."""
-    real = (names[:, None] >= 0) & (names >= 0) & ~jnp.eye(len(names), dtype=bool)
+    real = (slots[:, None] >= 0) & (slots >= 0) & ~jnp.eye(len(slots), dtype=bool)
     weights = real * jnp.where(domains[:, None] == domains, 1, ACROSS_DOMAINS)
-    losses = optax.sigmoid_binary_cross_entropy(logits, names[:, None] == names)
+    losses = optax.sigmoid_binary_cross_entropy(logits, slots[:, None] == slots)
     return jnp.sum(weights * losses) / weights.sum()
 
 
@@ -61,8 +63,8 @@ def losses(params: Any, parts: jax.Array, batch: Batch, key: jax.Array) -> dict[
     named = cross_entropy(names @ name_vectors(params, parts).T, batch.names)
     return {
         "places": cross_entropy(outputs.places, batch.places).mean(where=batch.places >= 0),
-        "pairs": pair_loss(network.same_slot_logits(slots @ slots.T), batch.names, batch.domains),
-        "names": named.mean(where=batch.names >= 0),
+        "pairs": pair_loss(network.same_slot_logits(slots @ slots.T), batch.slots, batch.domains),
+        "names": jnp.sum(named, where=batch.names >= 0) / jnp.sum(batch.slots >= 0),
     }
 
 
@@ -73,7 +75,7 @@ def step(
 
     def total(params: Any) -> tuple[jax.Array, dict[str, jax.Array]]:
         each = losses(params, parts, batch, key)
-        return each["places"] + 2 * each["pairs"] + 0.1 * each["names"], each
+        return each["places"] + 2 * each["pairs"] + 0.15 * each["names"], each
 
     (loss, each), gradients = jax.value_and_grad(total, has_aux=True)(state.params)
     changes, moments = optimiser.update(gradients, state.optimiser, state.params)

@@ -5,6 +5,7 @@ python prior/train.py --data=$SLOTMIX_DATA
 
 import argparse
 import collections
+import itertools
 import random
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +31,7 @@ ROWS, MENTIONS, DOMAINS = 32, 384, 10  # In a batch.
 
 
 def sources(data: Path, rng: random.Random) -> list[tuple[float, list[list[Example]]]]:
-    """Each source's share of the batches, and its examples by domain."""
+    """Each source's share of the batches, and its examples by domain. The first gives the names."""
     sgd, crosswoz = (
         examples.annotated(data / f"annotated/{n}.jsonl.gz") for n in ("sgd", "crosswoz")
     )
@@ -42,20 +43,37 @@ def sources(data: Path, rng: random.Random) -> list[tuple[float, list[list[Examp
     ]
 
 
+def name_of_slot(domains: list[list[Example]]) -> dict[str, str]:
+    """The name to learn for a slot: its own if two domains have it, or else its last word if so.
+
+    A name from a single domain would be given to whatever looks like that domain.
+    """
+    schemas = ({slot for example in domain for _, _, slot in example.spans} for domain in domains)
+    counts = collections.Counter(itertools.chain.from_iterable(schemas))
+    named = {slot: slot if counts[slot] > 1 else slot.split("_")[-1] for slot in counts}
+    return {slot: name for slot, name in named.items() if counts[name] > 1}
+
+
 class Corpus:
     """Every example, read by the encoder once, with its units' targets."""
 
     def __init__(self, sources: list[tuple[float, list[list[Example]]]], read: Inputs) -> None:
         domains = [domain for _, source in sources for domain in source]
         every = [example for domain in domains for example in domain]
-        self.names = sorted({name for example in every for _, _, name in example.spans})
+        slots = sorted({slot for example in every for _, _, slot in example.spans})
+        named = name_of_slot(sources[0][1])
+        self.names = sorted(set(named.values()))
+        self.name_numbers = np.array(
+            [self.names.index(named[s]) if s in named else -1 for s in slots]
+        )
+        self.written = len(sources[0][1])
         self.shares = np.array([share / len(source) for share, source in sources for _ in source])
         self.members = batching.split(np.arange(len(every)), list(map(len, domains)))
         self.domains = np.repeat(np.arange(len(domains)), list(map(len, domains)))
         self.read, self.starts = read, batching.starts_of(read.lengths)
         self.places = np.where(read.asked, -1, prior.OUTSIDE)
         self.slots = np.full(len(read.asked), -1)
-        numbers = {name: number for number, name in enumerate(self.names)}
+        numbers = {name: number for number, name in enumerate(slots)}
         for example, start in zip(every, self.starts):
             start += len(example.turn.question.words)
             for first, end, name in example.spans:
@@ -76,12 +94,13 @@ class Corpus:
         opens = (places == prior.ONLY) | (places == prior.FIRST)
         inside = (places >= 0) & (places != prior.OUTSIDE)
         mentions = np.where(inside, np.cumsum(opens).reshape(opens.shape) - 1, -1)
-        names, domains = (
+        slots, domains = (
             np.append(column[opens], [-1] * MENTIONS)[:MENTIONS]
             for column in (self.slots[index], self.domains[rows.segments])
         )
+        named = np.where((slots >= 0) & (domains < self.written), self.name_numbers[slots], -1)
         features = self.read.features[index]
-        return learning.Batch(features, rows.segments, places, mentions, names, domains)
+        return learning.Batch(features, rows.segments, places, mentions, slots, named, domains)
 
 
 def encode(encoder: pretrained.Encoder, turns: list[Turn]) -> Inputs:
@@ -90,16 +109,10 @@ def encode(encoder: pretrained.Encoder, turns: list[Turn]) -> Inputs:
     return Inputs(*map(np.concatenate, zip(*parts)))
 
 
-def word_shares(names: list[str]) -> np.ndarray:
-    """`[names, words]`, so that departure_city learns from city and from departure_date."""
-    words = sorted({word for name in names for word in name.split("_")})
-    held = np.array([np.isin(words, name.split("_")) for name in names], np.float32)
-    return held / np.sqrt(held.sum(1, keepdims=True))
-
-
 def fit(corpus: Corpus, steps: int, run: Run) -> tuple[dict, np.ndarray]:
     """Returns the network's weights, and the vector of each name."""
-    parts, key = word_shares(corpus.names), jax.random.PRNGKey(0)
+    held, key = names.words_of(corpus.names), jax.random.PRNGKey(0)
+    parts = held / np.sqrt(held.sum(1, keepdims=True))  # So departure_city learns from city.
 
     def batches(first: int) -> Iterator[learning.Batch]:
         return (corpus.batch(np.random.default_rng(step)) for step in range(first, steps))
@@ -141,10 +154,8 @@ def main() -> None:
 
     weights = {path: np.asarray(w, np.float16) for path, w in trees.flatten(params).items()}
     arrays, about = Prior(weights, encoder.identity, LAYERS).stored()
-    written = examples.written()
-    offered = sorted({name for domain in written for name in domain.values} & set(corpus.names))
-    arrays["names"] = vectors[np.isin(corpus.names, offered)].astype(np.float16)
-    about |= {"names": offered, "lexicon": lexicon(written, offered)}
+    arrays["names"] = vectors.astype(np.float16)
+    about |= {"names": corpus.names, "lexicon": lexicon(examples.written(), corpus.names)}
     storage.write_arrays(given.output, arrays, about)
 
 

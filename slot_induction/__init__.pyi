@@ -5,9 +5,10 @@ from .curation.edits_file import start_edits as start_edits
 from .features.batches import Values as Values
 from .induction import induce as induce
 from .model import SlotModel as SlotModel
+from .ranking import Slot as Slot
 from .result import Induction as Induction
-from .result import Slot as Slot
 from .scores import evaluate as evaluate
+from .settings import ENCODER as ENCODER
 from .settings import GloveSettings as GloveSettings
 from .settings import SlotSettings as SlotSettings
 from .word_vectors import WordVectors as WordVectors

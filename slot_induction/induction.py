@@ -1,25 +1,39 @@
-"""Slot induction from end to end: find values, sort them into slots, and rank the slots."""
+"""Slot induction from end to end: find values, sort them into slots, rank and name the slots."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from slot_induction import glove, ranking, report, text, training
+from slot_induction import corpus as corpus_lib
+from slot_induction import glove, model, ranking, report, structure, text, training
+from slot_induction.corpus import CONTACTS, Corpus
 from slot_induction.features import contexts, evidence, outside, spectral
 from slot_induction.features.batches import Dataset
-from slot_induction.model import Parameters, SlotModel, choices_by_sentence
-from slot_induction.result import Induction, Slot, count_values
+from slot_induction.model import Parameters, SlotModel
+from slot_induction.ranking import Slot
+from slot_induction.result import Induction, count_values
 from slot_induction.schema import naming
-from slot_induction.schema.seeds import Seeds
+from slot_induction.schema.seeds import Marks, Seeds
 from slot_induction.settings import SlotSettings
-from slot_induction.values import candidates, quality, valueness
-from slot_induction.values.candidates import Candidates, Sample
-from slotmix import storage
-from slotmix.errors import InputError
+from slot_induction.text import Phrase
+from slot_induction.values import candidates, quality
+from slot_induction.values.candidates import Candidates
+from slotmix import conversations, storage
+from slotmix.errors import InputError, note
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.settings import pick
+
+
+class Learned(NamedTuple):
+    """A trained model; each value's slot and score; and the slots in use, as rankers see them."""
+
+    parameters: Parameters
+    chosen: np.ndarray
+    scores: np.ndarray
+    found: ranking.Found
 
 
 def induce(
@@ -33,91 +47,127 @@ def induce(
     """Finds ranked slots and their values, and tags the utterances with them.
 
     Args:
-      utterances: strings, lists of tokens, or sentences. Spans that they have are not read, unless
-        `settings.seed_from_spans`.
-      settings: the defaults need no download.
+      utterances: strings, lists of tokens, or sentences, whose `meta` may name a `dialogue` and a
+        `speaker`. Spans that they have are not read, unless `settings.seed_from_spans`.
+      settings: the defaults need no download. `SlotSettings(encoder=ENCODER)` is much better.
       seeds: a few values for each slot that is already known, by its name.
       vectors: a file of word vectors in GloVe's or word2vec's text format.
       run: a folder to resume from and a time limit, if wanted.
     """
     run, rng = run or Run(), np.random.default_rng(settings.seed)
     sentences = as_sentences(utterances)
+    corpus_lib.check_lengths(sentences)
     if settings.seed_from_spans and not any(sentence.spans for sentence in sentences):
         raise InputError("--seed_from_spans: the utterances have no marked spans")
     known = Seeds.of(seeds or {}, sentences if settings.seed_from_spans else ())
-    sample = candidates.sample(sentences, settings.max_utterances, rng)
-    table = outside.read_table(vectors, sample.vocabulary, sample.words)
-    encoder = outside.EncoderLayer.of(settings)
+    speaker = conversations.choose_speaker(sentences, settings.speaker)
+    if speaker and not settings.speaker:
+        note(f"learning from the turns of `{speaker}`; --speaker=all takes everyone's")
+    turns = conversations.turns(sentences, speaker)
+    drawn = corpus_lib.sample(turns, settings.max_utterances, rng)
+    sample = drawn + known.absent(drawn)
+    phrases = [text.phrase(turn.units.words) for turn in sample]
+    vocabulary = corpus_lib.vocabulary_of(sample)
+    table = outside.read_table(vectors, vocabulary, [turn.units.words for turn in sample])
+    reader = outside.Reader.of(settings)
+    corpus = corpus_lib.read(sample, vocabulary, reader, settings.cache_gb, run.progress)
 
-    found = candidates.find(sample, known, rng)
-    parameters, chosen, judged = _learn(sample, found, table, encoder, settings, run, rng)
+    found = candidates.find(corpus, known.find(phrases), settings, rng)
+    places = [(phrases[n], start, end) for n, start, end in text.located(corpus.ids, found.values)]
+    said, marks = [words[start:end] for words, start, end in places], known.marks(places)
+    learned = _learn(corpus, found, said, marks, table, settings, run, rng)
 
-    used = np.unique(chosen).tolist()
-    owners = found.marks.owners(chosen, len(parameters.slots))
-    given = {int(slot): known.names[name] for name, slot in zip(*owners)}
-    scores = np.asarray(pick(ranking.RANKERS, settings.ranker)(judged))
-    order = np.argsort(-scores, kind="stable").tolist()
-    kept = [i for i in order if used[i] in given or judged.quality[i] >= settings.min_quality]
+    owners = marks.owners(learned.chosen, learned.chosen.max() + 1)
+    slot_of_name = dict(zip(*(numbers.tolist() for numbers in owners)))
+    given = _given_names(learned, {slot: known.names[n] for n, slot in slot_of_name.items()})
+    used, among_used = np.unique(learned.chosen, return_inverse=True)
+    scores = np.asarray(pick(ranking.RANKERS, settings.ranker)(learned.found))
+    wanted = np.isin(used, list(given)) | (learned.found.quality >= settings.min_quality)
+    kept = [i for i in np.argsort(-scores, kind="stable").tolist() if wanted[i]]
+    fits = naming.fits(corpus, found.values, said, among_used)
+    roles = naming.roles(corpus, found.values, learned.chosen)
+    names = naming.names({int(used[i]): fits[i] for i in kept}, given, roles)
 
-    choices = choices_by_sentence(sample.ids, found.values, chosen)
-    names = naming.names(sample.phrases, choices, [used[i] for i in kept], given)
-    pinned = known.pinned(sample.phrases, {int(name): int(slot) for name, slot in zip(*owners)})
-    model = SlotModel(sample.vocabulary, parameters, names, encoder, pinned)
-    tagged = model.predict(sentences, known=dict(zip(sample.words, choices)))
-    leading = dict(zip(kept, names.values()))
-    slots = _slots(leading, scores, judged, tagged)
+    pinned = known.pinned(phrases, slot_of_name)
+    reading = speaker, settings.prior_weight, settings.every_word
+    tagger = SlotModel(vocabulary, learned.parameters, names, reader, pinned, *reading)
+    choices = model.choices_by_turn(corpus, found.values, learned.chosen, learned.scores)
+    tagged = tagger.tag(sentences, turns, dict(zip(sample, choices)))
+    ordered = list(names.values())
+    leading = {kept[ordered.index(name)]: name for name in ordered}  # Of those that were merged.
+    slots = _slots(leading, scores, learned.found, tagged)
     summary = {
         "task": "slots",
         "finished": not run.cut_short,
         "utterances": len(sentences),
-        "learned_from": len(sample.words),
+        "speaker": speaker or conversations.EVERYONE,
+        "learned_from": len(drawn),
+        "prior": corpus.has_prior,
         "slots": len(slots),
         "dropped_slots": len(used) - len(slots),
         "values": sum(slot.frequency for slot in slots),
     }
-    if lost := [name for name in known.names if name not in given.values()]:
+    if lost := [name for name in known.names if name not in names.values()]:
         summary["seeds_without_slot"] = ", ".join(lost)
-    places = report.places(judged, leading, found.spellings)
-    return Induction(model, slots, tagged, summary, settings.as_dict(), run.history, places)
+    layout = report.places(learned.found, leading, list(dict.fromkeys(said)))
+    return Induction(tagger, slots, tagged, summary, settings.as_dict(), run.history, layout)
 
 
 def _learn(
-    sample: Sample,
+    corpus: Corpus,
     found: Candidates,
+    said: Sequence[Phrase],
+    marks: Marks,
     table: np.ndarray,
-    encoder: outside.EncoderLayer | None,
     settings: SlotSettings,
     run: Run,
     rng: np.random.Generator,
-) -> tuple[Parameters, np.ndarray, ranking.Found]:
-    """Returns a trained model, the slot of each value, and what a ranker needs of those in use."""
-    ids, vocabulary, values, kinds = sample.ids, sample.vocabulary, found.values, found.kinds
-    beyond = outside.vectors(
-        sample.words, ids, values, encoder, table, settings.cache_gb, run.progress
-    )
+) -> Learned:
+    """Trains the selector and the slots on the values that were found, whose words are `said`."""
+    values, numbers = found.values, {value: n for n, value in enumerate(dict.fromkeys(said))}
+    spellings = np.array([numbers[value] for value in said])
+    around = contexts.surroundings(corpus, values, settings.every_word)
+    beyond = corpus.outside_vectors(values, table)
     projection = outside.Projection.of(beyond)
     by_glove = functools.partial(glove.factorise, seed=settings.seed, run=run)
     factorise = by_glove if settings.word_vectors == "glove" else spectral.ppmi_vectors
-    embeddings = contexts.embed(ids, vocabulary, values, factorise, settings.width)
-    described = contexts.describe(embeddings, ids, vocabulary, values, projection(beyond))
+    embeddings = contexts.embed(corpus, values, around, factorise, settings.width)
+    described = contexts.describe(embeddings, corpus, values, around, projection(beyond))
+    cues = evidence.cues(corpus.ids, values, spellings, around)
+    cells = contexts.of_values(corpus.vocabulary, around)
+    data = Dataset(described, cells, spellings, cues.sentences, rng)
 
-    cues, around = evidence.cues(ids, values, kinds), contexts.of_values(ids, vocabulary, values)
-    data = Dataset(described, around, kinds, cues.sentences, rng)
-    start = training.start(described.brief, found.marks, settings.clusters, rng)
-    selector, slots, chosen = training.train(data, cues, start, found.marks, settings, run)
+    directions = spectral.unit(values.mean(corpus.slots))
+    if corpus.has_prior:
+        clusters = structure.link(directions, settings.clusters, rng)
+    else:
+        clusters = spectral.kmeans(described.brief, settings.clusters, rng)
+    start = marks.adopt(clusters, settings.clusters)
+    selector, slots, _ = training.train(data, cues, start, marks, directions, settings, run)
+    chosen, scores = model.choose(selector, data.inputs, corpus, values)
+    chosen = marks.housed(chosen, len(slots) + len(CONTACTS))
 
     used, among_used = np.unique(chosen, return_inverse=True)
-    side = valueness.carrier_side(ids, vocabulary)
+    centres = spectral.centroids(data.vectors, chosen, max(chosen.max() + 1, len(slots)))
     judged = ranking.Found(
-        slots=slots[used],
-        vectors=spectral.centroids(described.vectors, kinds, len(found.spellings)),
-        counts=text.tally(among_used, kinds, (len(used), len(found.spellings))),
-        quality=quality.of_slots(ids, values, among_used, found.valueness, side, cues),
+        slots=np.vstack([slots, centres[len(slots) :]])[used],
+        vectors=spectral.centroids(data.vectors, spellings, len(numbers)),
+        counts=text.tally(among_used, spellings, (len(used), len(numbers))),
+        quality=np.where(
+            used < len(slots),
+            quality.of_slots(corpus, found, spellings, among_used, scores, cues),
+            1,
+        ),
     )
-    parameters = Parameters(
-        found.grammar, found.seed_keys, embeddings, table, projection, selector, slots
-    )
-    return parameters, chosen, judged
+    learned = found.grammar, found.seed_keys, embeddings, table, projection, selector, slots
+    return Learned(Parameters(*learned), chosen, scores, judged)
+
+
+def _given_names(learned: Learned, seeded: Mapping[int, str]) -> dict[int, str]:
+    """The names that need no guess: the user's own, and those of the contacts that were found."""
+    contacts = enumerate(map(naming.of_kind, CONTACTS), len(learned.parameters.slots))
+    found = {k: name for k, name in contacts if k in learned.chosen and name not in seeded.values()}
+    return found | dict(seeded)
 
 
 def _slots(

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from slot_induction.features import spectral
 
@@ -26,6 +27,10 @@ def logits(params: Params, inputs: "Array") -> "Array":
 def choose(params: Params, inputs: np.ndarray) -> np.ndarray:
     """The likeliest slot of each value."""
     return np.argmax(logits(params, inputs), axis=1)
+
+
+def probabilities(params: Params, inputs: np.ndarray) -> np.ndarray:
+    return special.softmax(logits(params, inputs), axis=1)
 
 
 def imitating(inputs: np.ndarray, slots: np.ndarray, count: int) -> Params:

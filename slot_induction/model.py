@@ -6,23 +6,26 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from slot_induction import corpus as corpus_lib
 from slot_induction import linear_policy, text
-from slot_induction.features import contexts, outside
+from slot_induction.corpus import CONTACTS, Corpus
+from slot_induction.features import contexts
 from slot_induction.features.contexts import Embeddings
-from slot_induction.features.outside import Projection
+from slot_induction.features.outside import Projection, Reader
 from slot_induction.schema import seeds
-from slot_induction.text import Choices, Phrase, Runs, Vocabulary
+from slot_induction.text import Choice, Choices, Phrase, Runs, Vocabulary
 from slot_induction.values import segmenter
 from slot_induction.values.grammar import Grammar
-from slotmix import storage
+from slotmix import conversations, storage, units
+from slotmix.conversations import Turn
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.spans import Span
 
-_SENTENCES_AT_ONCE = 20_000
+_TURNS_AT_ONCE = 20_000
 
 
 class Parameters(NamedTuple):
-    """Every array of a model.
+    """Every array that is learned from the corpus.
 
     Attributes:
       grammar, seed_keys: find the values.
@@ -45,58 +48,84 @@ class Parameters(NamedTuple):
 class SlotModel:
     """Tags text with induced slots.
 
-    `names` has the name of each slot that was kept, by number, and `pinned` the slot of each seed
-    that is tagged wherever it occurs.
+    Attributes:
+      names: of the slots that were kept, by number. Slot K + c holds the contacts of kind c.
+      pinned: the slot of each seed that is tagged wherever it occurs.
+      speaker: whose turns get tags; None for everyone's.
+      prior_weight, every_word: as in the settings.
+      reads_units: false for a model of format 1, which was trained on single tokens.
     """
 
     vocabulary: Vocabulary
     parameters: Parameters
     names: dict[int, str]
-    encoder: outside.EncoderLayer | None
+    encoder: Reader | None
     pinned: Mapping[Phrase, int] = dataclasses.field(default_factory=dict)
+    speaker: str | None = None
+    prior_weight: float = 0.0
+    every_word: bool = False
+    reads_units: bool = True
 
-    def predict(
-        self, utterances: Iterable[Utterance], known: Mapping[Phrase, Choices] | None = None
+    def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
+        """The utterances, in order, with the values of the kept slots as their spans."""
+        sentences = as_sentences(utterances)
+        if self.reads_units:
+            return self.tag(sentences, conversations.turns(sentences, self.speaker), {})
+        turns = [Turn(units.of(sentence, join=False)) for sentence in sentences]
+        return list(map(_made_whole, self.tag(sentences, turns, {})))
+
+    def tag(
+        self,
+        sentences: Sequence[Sentence],
+        turns: Sequence[Turn | None],
+        known: Mapping[Turn, Choices],
     ) -> list[Sentence]:
-        """The utterances, in order, with the values of the kept slots as their spans.
-
-        `known` has the choices that training has already made, by the words of the utterance.
-        """
-        sentences, choices = as_sentences(utterances), dict(known or {})
-        words = [tuple(sentence.words) for sentence in sentences]
-        new = [row for row in dict.fromkeys(words) if row not in choices]
-        for first in range(0, len(new), _SENTENCES_AT_ONCE):
-            part = new[first : first + _SENTENCES_AT_ONCE]
+        """`predict`, given each sentence's turn and the choices that training has already made."""
+        choices = dict(known)
+        new = [turn for turn in dict.fromkeys(turns) if turn and turn not in choices]
+        choices.update((turn, []) for turn in new if not turn.units.words)
+        new = [turn for turn in new if turn.units.words]
+        for first in range(0, len(new), _TURNS_AT_ONCE):
+            part = new[first : first + _TURNS_AT_ONCE]
             choices.update(zip(part, self._choose(part)))
         if self.pinned:
             seeds.pin(self.pinned, choices)
-        return [
-            sentence.with_spans(
-                Span(a, b, self.names[k]) for a, b, k in choices[row] if k in self.names
-            )
-            for sentence, row in zip(sentences, words)
-        ]
 
-    def _choose(self, words: Sequence[Phrase]) -> list[Choices]:
-        learned, vocabulary, ids = self.parameters, self.vocabulary, self.vocabulary.encode(words)
-        values = segmenter.segment(learned.grammar, vocabulary, ids, learned.seed_keys)[0]
-        beyond = learned.projection(
-            outside.vectors(words, ids, values, self.encoder, learned.table)
+        def spans(turn: Turn) -> Iterable[Span]:
+            for start, end, slot, score in choices[turn]:
+                if slot in self.names:
+                    edges = turn.units.edges
+                    yield Span(edges[start], edges[end], self.names[slot]).scored(score)
+
+        return [s.with_spans(spans(turn) if turn else ()) for s, turn in zip(sentences, turns)]
+
+    def _choose(self, turns: Sequence[Turn]) -> list[Choices]:
+        learned, corpus = self.parameters, corpus_lib.read(turns, self.vocabulary, self.encoder)
+        odds = corpus.odds(self.prior_weight, self.every_word)
+        values, _ = segmenter.segment(
+            learned.grammar, self.vocabulary, corpus.ids, learned.seed_keys, odds
         )
-        described = contexts.describe(learned.embeddings, ids, vocabulary, values, beyond)
-        chosen = linear_policy.choose(learned.selector, described.full)
-        return choices_by_sentence(ids, values, chosen)
+        around = contexts.surroundings(corpus, values, self.every_word)
+        outside = learned.projection(corpus.outside_vectors(values, learned.table))
+        described = contexts.describe(learned.embeddings, corpus, values, around, outside)
+        chosen, scores = choose(learned.selector, described.full, corpus, values)
+        return choices_by_turn(corpus, values, chosen, scores)
 
     def save(self, folder: storage.PathLike) -> None:
         from slotmix.runtime import trees  # It imports JAX, which loading and tagging do without.
 
-        own = {
+        reader, arrays = self.encoder, trees.flatten(self.parameters)
+        about = {
             "vocabulary": self.vocabulary,
             "names": list(self.names.items()),
-            "encoder": self.encoder,
+            "encoder": reader and [reader.name, reader.layer, reader.identity],
             "pinned": list(self.pinned.items()),
+            "reading": [self.speaker, self.prior_weight, self.every_word, self.reads_units],
         }
-        storage.save_model(folder, "slots", trees.flatten(self.parameters), **own)
+        if reader and reader.prior:  # A copy, so that a later release's prior changes no tags.
+            weights, described = reader.prior.stored()
+            arrays, about = arrays | weights, about | described
+        storage.save_model(folder, "slots", arrays, **about)
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
@@ -108,15 +137,49 @@ class SlotModel:
             fields = kind.__annotations__.items()
             return kind(*(restored(part, f"{path}/{name}".lstrip("/")) for name, part in fields))
 
-        encoder = outside.EncoderLayer(*about["encoder"]) if about["encoder"] else None
-        pinned = {tuple(seed): slot for seed, slot in about["pinned"]}
-        vocabulary = Vocabulary(*about["vocabulary"])
-        return cls(vocabulary, restored(Parameters, ""), dict(about["names"]), encoder, pinned)
+        reader = about["encoder"] and Reader(*about["encoder"])
+        if "prior" in about:
+            from slotmix.prior.model import Prior
+
+            reader = dataclasses.replace(reader, prior=Prior.restored(arrays, about))
+        return cls(
+            Vocabulary(*about["vocabulary"]),
+            restored(Parameters, ""),
+            dict(about["names"]),
+            reader,
+            {tuple(seed): slot for seed, slot in about["pinned"]},
+            *about.get("reading", [None, 0.0, False, False]),
+        )
 
 
-def choices_by_sentence(ids: np.ndarray, values: Runs, slots: np.ndarray) -> list[Choices]:
-    """From the values of a flat text and their slots to the choices of each sentence."""
-    choices: list[Choices] = [[] for _ in text.sentence_runs(ids).starts]
-    for (number, start, end), slot in zip(text.located(ids, values), slots.tolist()):
-        choices[number].append((start, end, slot))
+def choose(
+    selector: linear_policy.Params, inputs: np.ndarray, corpus: Corpus, values: Runs
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slot of each value, and its score: P(it is a value) P(that slot | it is a value)."""
+    policy = linear_policy.probabilities(selector, inputs)
+    chosen, scores = policy.argmax(1), policy.max(1) * corpus.confidence(values)
+    for number, kind in enumerate(CONTACTS, policy.shape[1]):
+        own = corpus.kinds[values.starts] == kind
+        chosen[own], scores[own] = number, 1
+    return chosen, scores
+
+
+def choices_by_turn(
+    corpus: Corpus, values: Runs, slots: np.ndarray, scores: np.ndarray
+) -> list[Choices]:
+    choices: list[Choices] = [[] for _ in corpus.questions]
+    found = zip(text.located(corpus.ids, values), slots.tolist(), scores.round(3).tolist())
+    for (number, start, end), slot, score in found:
+        choices[number].append(Choice(start, end, slot, score))
     return choices
+
+
+def _made_whole(sentence: Sentence) -> Sentence:
+    """The spans that cut one email, date or the like become one, in the slot of the longest."""
+    spans = list(sentence.spans or ())
+    for first, end, _ in units.whole_values(sentence) if spans else ():
+        if cutting := [span for span in spans if span.start < end and first < span.end]:
+            longest = max(cutting, key=lambda span: span.end - span.start)
+            whole = Span(min(first, cutting[0].start), max(end, cutting[-1].end), longest.label)
+            spans = sorted([*(s for s in spans if s not in cutting), whole.scored(longest.score)])
+    return sentence.with_spans(spans)

@@ -1,7 +1,7 @@
 """Orders slots, and judges which are real. A ranker takes what was `Found` and scores each slot."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +26,20 @@ class Found(NamedTuple):
     vectors: np.ndarray
     counts: sparse.csr_array
     quality: np.ndarray
+
+
+class Slot(NamedTuple):
+    """A slot, with its values as (text, count), the commonest first."""
+
+    name: str
+    score: float
+    frequency: int
+    coherence: float
+    quality: float
+    values: list[tuple[str, int]]
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"values": [{"text": t, "count": n} for t, n in self.values]}
 
 
 Ranker = Callable[[Found], np.ndarray]

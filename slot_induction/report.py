@@ -3,19 +3,16 @@
 import itertools
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slot_induction.features import spectral
-from slot_induction.ranking import Found
+from slot_induction.ranking import Found, Slot
 from slot_induction.text import Phrase
 from slotmix.reports import report
 from slotmix.run import Row
 from slotmix.sentence import Sentence
-
-if TYPE_CHECKING:
-    from slot_induction.result import Induction
 
 MAP_SLOTS, MAP_VALUES, EXAMPLES = 8, 6, 3
 _MAP_SIZE, _FONT_SIZE = np.array([1000.0, 620.0]), 15
@@ -36,17 +33,20 @@ class Place(NamedTuple):
     y: float
 
 
-def page(induction: "Induction") -> str:
-    history = _end_to_end(induction.history)
+def page(
+    slots: Sequence[Slot], tagged: Sequence[Sentence], stages: Mapping[str, list[Row]], **facts: Any
+) -> str:
+    """`facts` are the `summary`, the `settings` and the `places` of an induction."""
+    history = _end_to_end(stages)
     curves = [
         report.curves({"": history}, "step", y, title) for y, title in _CURVES.items() if history
     ]
     return report.render(
         "slot_induction",
         "slots.html",
-        result=induction,
-        names=list(induction.model.names.values()),
-        examples=_examples(induction),
+        result={"slots": slots, "tagged": tagged, **facts},
+        names=[slot.name for slot in slots],
+        examples=_examples(slots, tagged),
         curves=curves,
         size=_MAP_SIZE,
     )
@@ -90,15 +90,15 @@ def _apart(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return placed
 
 
-def _examples(induction: "Induction") -> dict[str, list[Sentence]]:
+def _examples(slots: Sequence[Slot], tagged: Sequence[Sentence]) -> dict[str, list[Sentence]]:
     """For each slot, the first utterance with each of its commonest values, a short one if any."""
     first: dict[tuple[str, str], Sentence] = {}
-    for sentence in sorted(induction.tagged, key=lambda s: len(s) > 25):
+    for sentence in sorted(tagged, key=lambda s: len(s) > 25):
         for span in sentence.spans or ():
             first.setdefault((span.label, sentence.value(span)), sentence)
     return {
         slot.name: list(dict.fromkeys(first[slot.name, text] for text, _ in slot.values[:EXAMPLES]))
-        for slot in induction.slots
+        for slot in slots
     }
 
 

@@ -2,36 +2,21 @@
 
 import collections
 import dataclasses
-import json
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from slot_induction import report
 from slot_induction.model import SlotModel
+from slot_induction.ranking import Slot
 from slot_induction.text import Phrase, phrase
 from slotmix import conversations, formats, privacy, storage
-from slotmix.errors import InputError
 from slotmix.reports.report import Reported
 from slotmix.run import Row
 from slotmix.sentence import Sentence, Utterance
 from slotmix.spans import Span
 
 STATE_FILE = "induction.json"
-
-
-class Slot(NamedTuple):
-    """A slot, with its values as (text, count), the commonest first."""
-
-    name: str
-    score: float
-    frequency: int
-    coherence: float
-    quality: float
-    values: list[tuple[str, int]]
-
-    def as_json(self) -> dict[str, Any]:
-        return self._asdict() | {"values": [{"text": t, "count": n} for t, n in self.values]}
 
 
 def count_values(tagged: Iterable[Sentence]) -> dict[str, list[tuple[str, int]]]:
@@ -95,7 +80,8 @@ class Induction(Reported):
         )
 
     def html(self) -> str:
-        return report.page(self)
+        facts = {"summary": self.summary, "settings": self.settings, "places": self.places}
+        return report.page(self.slots, self.tagged, self.history, **facts)
 
     def __repr__(self) -> str:
         return (
@@ -105,7 +91,7 @@ class Induction(Reported):
 
 def to_save(tagged: list[Sentence], model: SlotModel, keep: Collection[str]) -> list[Sentence]:
     """Without unused fields. Another speaker's turn stays theirs, whichever field named them."""
-    spoken = conversations.spoken_by(tagged, getattr(model, "speaker", None))
+    spoken = conversations.spoken_by(tagged, model.speaker)
     return [
         s if own else dataclasses.replace(s, meta={"speaker": "other", **s.meta})
         for s, own in zip(privacy.without_unused(tagged, keep), spoken)
@@ -118,8 +104,7 @@ def write_state(path: Path, tagged: Iterable[Sentence], rest: Mapping[str, Any])
         (s.text, s.offsets, [(*span, span.score) for span in s.spans or ()], dict(s.meta))
         for s in tagged
     ]
-    state = {"format_version": storage.FORMAT_VERSION, **rest, "tagged": records}
-    storage.write_text(path, json.dumps(state, ensure_ascii=False) + "\n")
+    storage.write_record(path, {**rest, "tagged": records})
     path.expanduser().with_suffix(".safetensors").unlink(missing_ok=True)  # Format 1's.
 
 
@@ -129,12 +114,7 @@ def read_state(path: Path) -> tuple[list[Sentence], dict[str, Any]]:
     if not path.exists() and (old := path.with_suffix(".safetensors")).exists():
         state = storage.read_arrays(old)[1]
     else:
-        try:
-            state = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"{path}: cannot be read ({error}); restore a copy") from None
-    if state["format_version"] > storage.FORMAT_VERSION:
-        raise InputError(f"{path}: written by a newer slotmix; upgrade to open it")
+        state = storage.read_record(path)
     tagged = [
         Sentence(text, tuple(map(tuple, offsets)), tuple(_span(*span) for span in spans), meta)
         for text, offsets, spans, meta in state["tagged"]

@@ -1,7 +1,7 @@
 """Scores induced slots against gold ones, whatever they are named. All scores are in percent."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import optimize
@@ -12,6 +12,8 @@ from slotmix.sentence import Sentence
 
 COMMON_SHARE, HIT_F1 = 0.01, 0.25
 
+Place = tuple[int, int, int]  # A sentence, and a start and an end in it.
+
 
 def evaluate(
     gold: Sequence[Sentence], predicted: Sequence[Sentence], order: Sequence[str] | None = None
@@ -19,31 +21,68 @@ def evaluate(
     """Exact-span scores under the best one-to-one naming of induced slots as gold slots.
 
     named_f1 drops the slots that get no name, as a person naming them would, while as_is_f1 counts
-    their spans as wrong. With the slots' names in `order`, best first, ranking_ap is the average
-    precision of that order.
+    their spans as wrong. loose_f1 is as_is_f1 with a span right if it nearly has the gold edges.
+    With the slots' names in `order`, best first, ranking_ap is the average precision of that order.
+    A span is wrong in a gold sentence with no labels, such as an agent's turn.
     """
-    true, induced = span_scores.located(gold, predicted)
+    true, induced = _located(gold, predicted)
     if not true:
         raise InputError("the gold sentences have no spans to score against")
-    gold_sizes, sizes = (collections.Counter(spans.values()) for spans in (true, induced))
-    agreed = collections.Counter((slot, true.get(place)) for place, slot in induced.items())
-    names, gold_names = sorted({*sizes, *(order or ())}), sorted(gold_sizes)
-    hits = np.array([agreed[n, g] for n in names for g in gold_names]).reshape(-1, len(gold_names))
-    found, wanted = (
-        np.array([sizes[n] for n in names]),
-        np.array([gold_sizes[g] for g in gold_names]),
-    )
+    names, gold_names = sorted({*induced.values(), *(order or ())}), sorted({*true.values()})
+    found, wanted = _sizes(induced, names), _sizes(true, gold_names)
 
-    matched = hits[optimize.linear_sum_assignment(hits, maximize=True)].sum()
+    def hits_of(spans: Iterable[tuple[Place, str]]) -> np.ndarray:
+        agreed = collections.Counter((slot, true.get(place)) for place, slot in spans)
+        return np.array([agreed[n, g] for n in names for g in gold_names]).reshape(-1, len(wanted))
+
+    def as_is_f1(hits: np.ndarray) -> float:
+        matched = hits[optimize.linear_sum_assignment(hits, maximize=True)].sum()
+        return 2 * matched / (len(induced) + len(true))
+
+    hits = hits_of(induced.items())
     scores = {
         "named_f1": named_f1(hits, found, len(true)),
-        "as_is_f1": 2 * matched / (len(induced) + len(true)),
+        "as_is_f1": as_is_f1(hits),
+        "loose_f1": as_is_f1(hits_of(_loosened(true, induced))),
     }
     if order is not None:
         ranked = [names.index(name) for name in dict.fromkeys(order)]
         f1s = 2 * hits / (found[:, None] + wanted)
         scores["ranking_ap"] = average_precision(f1s[ranked][:, wanted >= COMMON_SHARE * len(true)])
     return {name: round(100 * float(score), 1) for name, score in scores.items()}
+
+
+def _located(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[dict[Place, str]]:
+    """The label of each span by its place, in code points where the two texts are the same."""
+    span_scores.check_same_text(gold, predicted)
+    located: list[dict[Place, str]] = [{}, {}]
+    for number, pair in enumerate(zip(gold, predicted)):
+        for labels, sentence in zip(located, pair):
+            if pair[0].text == pair[1].text:
+                marks = [(*sentence.extent(span), span.label) for span in sentence.spans or ()]
+            else:
+                marks = sorted(span_scores.marks(sentence))
+            labels.update(((number, start, end), label) for start, end, label in marks)
+    return located
+
+
+def _sizes(spans: dict[Place, str], names: Sequence[str]) -> np.ndarray:
+    sizes = collections.Counter(spans.values())
+    return np.array([sizes[name] for name in names])
+
+
+def _loosened(true: dict[Place, str], induced: dict[Place, str]) -> Iterator[tuple[Place, str]]:
+    """Gives each span the edges of an unclaimed gold span that is half of their union or more."""
+    free = collections.defaultdict(list)
+    for number, start, end in sorted(true):
+        free[number].append((start, end))
+    for (number, start, end), slot in induced.items():
+        shares = [
+            (min(end, b) - max(start, a)) / (max(end, b) - min(start, a)) for a, b in free[number]
+        ]
+        if max(shares, default=0) >= 0.5:
+            start, end = free[number].pop(int(np.argmax(shares)))
+        yield (number, start, end), slot
 
 
 def named_f1(hits: np.ndarray, found: np.ndarray, wanted: int) -> float:

@@ -3,9 +3,11 @@
 import dataclasses
 from collections.abc import Callable
 
+from slotmix import prior
 from slotmix.errors import InputError
 from slotmix.settings import Settings, seed_setting, setting
 
+ENCODER = prior.ENCODER
 REWARDS = ("evidence", "nearness", "glove", "relation", "collocation")
 UPDATES = ("glove", "naive", "negative_sampling")
 SELECTORS = ("exact", "sampled", "q_greedy", "q_epsilon", "q_boltzmann")
@@ -27,8 +29,17 @@ class GloveSettings(Settings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SlotSettings(Settings):
-    encoder: str | None = setting(None, "A BERT-family encoder, by hub name or folder.")
-    encoder_layer: int = setting(6, "The encoder's layer whose vectors are used.", at_least=0)
+    speaker: str | None = setting(
+        None, "Whose turns to learn from, or `all`. By default the user's, where that is plain."
+    )
+    encoder: str | None = setting(
+        None, "An encoder, by hub name or folder. That of slots.flags brings the prior with it."
+    )
+    encoder_layer: int = setting(6, "The layer to use of an encoder with no prior.", at_least=0)
+    prior_weight: float = setting(
+        1.0, "How much the prior counts in finding values, against the corpus's grammar.", above=0
+    )
+    every_word: bool = setting(False, "Search for no values: each word gets a slot.")
     cache_gb: float = setting(
         2.0, "Disk for the encoder's vectors, kept between runs.", at_least=0, may_change=True
     )
@@ -51,6 +62,7 @@ class SlotSettings(Settings):
     merge_threshold: float = setting(
         0.4, "Slots more alike than this are merged; raise it for finer slots.", above=0
     )
+    restructure: bool = setting(True, "Merge and split slots between rounds.")
     ranker: str | Callable = setting(
         "valueness", "How slots are ordered.", choices=RANKERS, may_change=True
     )

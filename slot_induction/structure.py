@@ -7,9 +7,39 @@ from slot_induction import text
 from slot_induction.features import evidence, spectral
 from slot_induction.features.evidence import Cues
 
+SAME_SLOT = 0.5  # The cosine at which the prior was trained to give even odds.
+# Counts would merge a name, a street and a town that answer one question. Below this cosine they
+# may not. It costs up to half a point of F1 on the tuning corpora.
+UNLIKE = 0.25
+_PIECES = 3  # Clusters of k-means for each slot that is allowed.
 MERGED_AT_ONCE = 0.3  # Of the slots, so that the selector can settle between doubtful merges.
 BEYOND_DOUBT = 0.65
 MIN_DOUBLED, MIN_SPLIT_SIZE = 0.3, 20
+
+
+def link(directions: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `count` clusters of the prior's vectors, by average linkage on those of k-means.
+
+    Two are joined while the mean cosine between their members is above SAME_SLOT.
+    """
+    clusters = spectral.kmeans(directions, _PIECES * count, rng)
+    sizes = np.bincount(clusters).astype(np.float32)
+    centres, joined = spectral.centroids(directions, clusters, len(sizes)), np.arange(len(sizes))
+    for left in range(len(sizes), 1, -1):
+        cosines = np.where(np.triu(np.outer(sizes, sizes), 1), centres @ centres.T, -np.inf)
+        keep, drop = np.unravel_index(np.argmax(cosines), cosines.shape)
+        if cosines[keep, drop] < SAME_SLOT and left <= count:
+            break
+        centres[keep] = np.average(centres[[keep, drop]], 0, sizes[[keep, drop]])
+        sizes[keep], sizes[drop] = sizes[keep] + sizes[drop], 0
+        joined[joined == drop] = keep
+    return text.number(joined[clusters])
+
+
+def unlike(directions: np.ndarray, slots: np.ndarray, count: int) -> np.ndarray:
+    """`[count, count]`: the slots that the prior, if there is one, holds to be different."""
+    centres = spectral.centroids(directions, slots, count)
+    return (centres @ centres.T < UNLIKE) & (directions.shape[1] > 0)
 
 
 def confusion(table: np.ndarray) -> np.ndarray:

@@ -19,7 +19,18 @@ _PRIME = np.uint64(0x9E3779B97F4A7C15)
 
 
 Phrase = tuple[str, ...]
-Choices = list[tuple[int, int, int]]  # The start, end and slot number of each value of a sentence.
+
+
+class Choice(NamedTuple):
+    """Units `start` up to `end` of a sentence fill this slot, with that probability."""
+
+    start: int
+    end: int
+    slot: int
+    score: float
+
+
+Choices = list[Choice]
 
 
 def caseless(word: str) -> str:

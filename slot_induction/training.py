@@ -90,18 +90,16 @@ def step(
     return State(optax.apply_updates(state.params, changes), slots, optimiser, keys[0]), metrics
 
 
-def start(points: np.ndarray, marks: Marks, clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """The first slot of each value: its cluster by k-means, or that of the seeds of one name."""
-    slots = spectral.kmeans(points, clusters, rng)
-    rows, names = np.nonzero(marks.of_values)
-    slots[rows] = clusters + names
-    return slots
-
-
 def train(
-    data: Dataset, cues: Cues, start: np.ndarray, marks: Marks, settings: SlotSettings, run: Run
+    data: Dataset,
+    cues: Cues,
+    start: np.ndarray,
+    marks: Marks,
+    directions: np.ndarray,
+    settings: SlotSettings,
+    run: Run,
 ) -> Trained:
-    """Trains from the slots `start`."""
+    """Trains from the slots `start`. `directions` are the prior's vectors of the values."""
     count = settings.clusters + len(marks.apart)
     bound = loop.bind(
         step,
@@ -120,8 +118,10 @@ def train(
     digest = f"{zlib.crc32(data.inputs.data, zlib.crc32(start.data)):08x}"
     now = begin(start)
     for number in range(settings.rounds):
-        if SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:
-            apart = marks.slots_apart(now.chosen, count)
+        if settings.restructure and SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:
+            apart = marks.slots_apart(now.chosen, count) | structure.unlike(
+                directions, now.chosen, count
+            )
             chosen = structure.merge(cues, now.chosen, apart, settings.merge_threshold)
             chosen = structure.split_roles(cues, chosen, count)
             now = begin(chosen) if np.any(chosen != now.chosen) else now

@@ -4,7 +4,7 @@ The libraries are imported when a text first needs them, since most texts hold n
 """
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import regex
@@ -16,12 +16,15 @@ _REGIONS = "US GB DE FR ES IT NL PL TR RU BR MX IN ID VN TH CN TW JP KR AU NG EG
 _LANGUAGES = "en de fr es pt it nl pl tr ru id ar hi th"
 _SHORTEST_PHONE = 7  # Digits.
 
+_WIDE = "０１２３４５６７８９－‐‑−＋＠．／：（）"
+_NARROW = str.maketrans(_WIDE, "0123456789----+@./:()")
+
 _LETTER = rf"[\w--{UNSPACED}--\p{{Hangul}}]"  # These scripts may touch a value with no space.
 _OPEN, _CLOSE = rf"(?<!{_LETTER}|\d[.,:])", rf"(?!{_LETTER}|[.,:]\d)"
 _LOCAL = rf"[{_LETTER}.%+'\-]"  # linkify knows only the addresses that are in ASCII.
 _EMAIL = rf"(?<!{_LOCAL})['.]*+\K{_LOCAL}++@[{_LETTER}\-]++(?:\.[{_LETTER}\-]++)+"
 _SITE = r"^www\.|\.(?:com|org|net|edu|gov|co\.\w\w)\b|/"
-_AREA_CODE = r"(?:\(?0\d{1,4}\)?|\(\d{3}\)|\d{3}(?=[.-]))[ ./-]+\d[\d .-]{3,10}\d"
+_AREA_CODE = r"(?:\(?0\d{1,4}\)?|\(\d{3}\)|\d{3}(?=[.-]))[ ./-]+\d(?:[ .-]?\d){4,8}"
 _NUMBER = r"\d++(?:[.,'\xa0\u202f]\d++| \d{3}\b)*+"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
 _UNIT = rf"(?:{_CURRENCY}|(?i:dollars?|euros?|pounds?)|[元円원]|บาท)"
@@ -40,6 +43,7 @@ class Match(NamedTuple):
 
 def find(text: str) -> list[Match]:
     """The values in a text, in order. Of two that overlap, the first kind tried is kept."""
+    text = text if text.isascii() else text.translate(_NARROW)
     if not _compiled(r"[\d@]|\w[.:]\S").search(text):
         return []
     found, taken = [], bytearray(len(text))
@@ -56,7 +60,10 @@ def private(text: str) -> list[Match]:
         match
         for match in find(text)
         if match.kind in ("email", "phone", "card")
-        or (match.kind in ("id", "url") and _holds_contact(text[match.start : match.end]))
+        or (
+            match.kind in ("id", "url")
+            and _holds_contact(text[match.start : match.end].translate(_NARROW))
+        )
     ]
 
 
@@ -114,7 +121,7 @@ def _is_phone(value: str) -> bool:
     if value.isdigit() and (len(value) < 10 or value[0] != "0"):
         return False
     if value.startswith("+"):
-        return phonenumbers.is_possible_number_string(value, None)
+        return phonenumbers.is_possible_number_string(value, "ZZ")  # No region.
     if _compiled(_AREA_CODE).fullmatch(value):
         return True  # An area code, and a number that may be mistyped or made up.
     fits = 9 <= sum(map(str.isdigit, value)) <= 13
@@ -131,7 +138,9 @@ def _is_valid(value: str, region: str) -> bool:
 def _is_id(value: str) -> bool:
     """Six digits, or four beside a letter or #. Not a range, a measure or a decade: 1990s."""
     digits = sum(map(str.isdigit, value))
-    if _compiled(r"\d{1,4}-\d{1,4}|\d{1,5}[a-z]{1,4}|[1-9]\d{0,2}0{4,}").fullmatch(value):
+    if _compiled(
+        r"(?!\d{3}-(?:0|\d{3}[1-9]))\d{1,4}-\d{1,4}|\d{1,5}[a-z]{1,4}|[1-9]\d{0,2}0{4,}"
+    ).fullmatch(value):
         return False
     return digits >= (4 if _compiled("[#A-Za-z]").search(value) else 6)
 
@@ -140,13 +149,14 @@ def _is_id(value: str) -> bool:
 def _date() -> str:
     from babel import dates
 
-    names = {
-        name.rstrip(".")
-        for language in _LANGUAGES.split()
-        for width in (["wide", "abbreviated"] if language == "en" else ["wide"])
-        for name in dates.get_month_names(width, locale=language).values()  # type: ignore[arg-type]
-    }
-    month = f"(?i:{'|'.join(map(regex.escape, sorted(names, key=lambda n: (-len(n), n))))}|sept)"
+    def any_of(names_of: Callable[..., Any]) -> str:
+        lists = [names_of("wide", locale=language) for language in _LANGUAGES.split()]
+        names = {
+            name for own in [*lists, names_of("abbreviated", locale="en")] for name in own.values()
+        }
+        return "|".join(map(regex.escape, sorted(names, key=lambda name: (-len(name), name))))
+
+    month = f"(?i:{any_of(dates.get_month_names)}|sept)"
     forms = [
         r"(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d",
         r"[0-3]?\d([./-])[0-3]?\d\2(?:19|20)?\d\d",
@@ -155,7 +165,7 @@ def _date() -> str:
         rf"{_DAY}\.?(?: of| de)? {month}{_YEAR}",
         rf"{month}\.? (?:the )?{_DAY}(?!{_HALF_DAY}){_YEAR}",
     ]
-    return "|".join(forms)
+    return rf"(?:(?i:{any_of(dates.get_day_names)}),? (?:the )?)?(?:{'|'.join(forms)})"
 
 
 @functools.cache

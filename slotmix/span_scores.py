@@ -57,10 +57,19 @@ def compare(
     }
 
 
-def located(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[dict[Any, str]]:
-    """For the gold and for the predicted sentences, the label of each span by its place."""
-    matches = list(enumerate(_matches(gold, predicted)))
-    return [{(n, a, b): label for n, m in matches for a, b, label in m[side]} for side in (0, 1)]
+def check_same_text(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> None:
+    """Refuses predictions that are for other sentences, or that hold no labels."""
+    for number, (truth, guess) in enumerate(zip(gold, predicted), 1):
+        where = guess.origin or f"sentence {number}"
+        if "".join("".join(truth.words).split()) != "".join("".join(guess.words).split()):
+            raise InputError(
+                f"{where}: {guess.text!r:.50} is not the gold text "
+                f"{truth.text!r:.50}; give the same sentences in the same order"
+            )
+        if guess.spans is None and truth.spans is not None:
+            raise InputError(f"{where}: has no labels to score; give the output of `predict`")
+    if len(gold) != len(predicted):
+        raise InputError(f"{len(gold)} gold sentences but {len(predicted)} predicted ones")
 
 
 def _scores(gold: int, found: int, right: int) -> dict[str, Any]:
@@ -79,22 +88,9 @@ _Marks = set[tuple[int, int, str]]
 
 def _matches(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[tuple[_Marks, ...]]:
     """For each sentence: the gold spans, those found, and those that are both."""
-    matches: list[tuple[_Marks, ...]] = []
-    for number, (truth, guess) in enumerate(zip(gold, predicted), 1):
-        where = guess.origin or f"sentence {number}"
-        if "".join("".join(truth.words).split()) != "".join("".join(guess.words).split()):
-            raise InputError(
-                f"{where}: {guess.text!r:.50} is not the gold text "
-                f"{truth.text!r:.50}; give the same sentences in the same order"
-            )
-        if truth.spans is None:
-            continue
-        if guess.spans is None:
-            raise InputError(f"{where}: has no labels to score; give the output of `predict`")
-        wanted, found = marks(truth), marks(guess)
-        matches.append((wanted, found, wanted & found))
-    if len(gold) != len(predicted):
-        raise InputError(f"{len(gold)} gold sentences but {len(predicted)} predicted ones")
+    check_same_text(gold, predicted)
+    pairs = [(marks(a), marks(b)) for a, b in zip(gold, predicted) if a.spans is not None]
+    matches: list[tuple[_Marks, ...]] = [(wanted, found, wanted & found) for wanted, found in pairs]
     if not matches:
         raise InputError("no gold sentence has labels")
     return matches

@@ -21,7 +21,7 @@ from slotmix.runtime import overwriting, remote
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, np.ndarray]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILE = "model.safetensors"
 _ABOUT = "about.json"
 

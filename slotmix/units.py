@@ -40,14 +40,15 @@ class Units(NamedTuple):
     edges: tuple[int, ...] = (0,)
 
     def last(self, count: int) -> "Units":
-        return Units(*(field[-count:] for field in self[:3]), self.edges[-count - 1 :])
+        kept = slice(-count, None)
+        return Units(self.words[kept], self.kinds[kept], self.glued[kept], self.edges[-count - 1 :])
 
 
 def of(sentence: Sentence, join: bool = True) -> Units:
     """Without `join`, each token is a unit."""
     text, offsets = sentence.text, sentence.offsets
-    kinds, inner = [""] * len(offsets), set(_inside_words(sentence) if join else ())
-    for first, end, kind in whole_values(sentence) if join else ():
+    kinds, inner = [""] * len(offsets), set(_inside_words(sentence) if join else [])
+    for first, end, kind in whole_values(sentence) if join else []:
         kinds[first] = kind
         inner.update(range(first + 1, end))
         inner.difference_update([first, end])

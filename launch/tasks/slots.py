@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 import slot_induction
 from slot_induction.settings import SlotSettings
-from slotmix import corpora, formats
+from slotmix import corpora, formats, storage
 from slotmix.errors import InputError
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.settings import REQUIRED, Settings, setting
@@ -46,6 +47,7 @@ class Editing(Settings):
 
 def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings) -> dict[str, Any]:
     """Induces ranked slots and their values from raw utterances."""
+    _check_no_older_edits(Path(job.workdir).expanduser())
     labels: Labels = "optional" if settings.seed_from_spans else "ignored"
     sentences = [
         s for path in files.train for s in formats.read_sentences(path, reading, labels=labels)
@@ -67,24 +69,31 @@ def predict(
     model = slot_induction.CuratedModel.load(corpora.locate(job.model), editing.edits)
     sentences = formats.read_sentences(job.input, reading, labels="ignored", keep_blank=True)
     tagged = model.predict(sentences)
-    formats.write_sentences(job.output, tagged, writing)
+    written = dataclasses.asdict(formats.write_sentences(job.output, tagged, writing))
     values = sum(len(sentence.spans or ()) for sentence in tagged)
-    return {"utterances": len(tagged), "values": values, "output": job.output}
+    return {**written, "utterances": len(tagged), "values": values, "output": job.output}
 
 
 def evaluate(job: jobs.Evaluation, ranking: Ranking, reading: Reading) -> dict[str, Any]:
-    """Gives named_f1 and as_is_f1, and with --slots ranking_ap."""
+    """Gives named_f1, as_is_f1 and loose_f1, and with --slots ranking_ap."""
     reading = reading.replace(keep_conflicts=True)
-    gold, predicted = (
-        formats.read_sentences(path, reading, labels="required")
-        for path in (job.gold, job.predicted)
-    )
+    gold, predicted = (formats.read_sentences(path, reading) for path in (job.gold, job.predicted))
     order = _read_order(ranking.slots) if ranking.slots else None
     scores: dict[str, Any] = slot_induction.evaluate(gold, predicted, order)
     if job.against:
-        other = formats.read_sentences(job.against, reading, labels="required")
+        other = formats.read_sentences(job.against, reading)
         scores["against"] = slot_induction.evaluate(gold, other)
     return scores
+
+
+def _check_no_older_edits(workdir: Path) -> None:
+    """Training gives other names than those of format 1, which would strand edits to those."""
+    edited = all((workdir / name).exists() for name in ("edits.yml", storage.MODEL_FILE))
+    if edited and not slot_induction.SlotModel.load(workdir).reads_units:
+        raise InputError(
+            f"{workdir}: holds slots from slotmix 0.1 and your edits to them, which still work "
+            "with `predict` and `curate`; to train again, choose another --workdir"
+        )
 
 
 def _read_seeds(path: str) -> Any:

@@ -59,7 +59,7 @@ class Curation(report.Reported):
         folder = _claimed(Path(folder).expanduser())
         tagged = result.to_save(self.tagged, self.model.induced, [*keep_columns, VALUES_FIELD])
         shared = list(map(self._screen.slot, self.slots))
-        spoken = conversations.spoken_by(self.tagged, getattr(self.model.induced, "speaker", None))
+        spoken = conversations.spoken_by(self.tagged, self.model.induced.speaker)
         with overwriting.protecting(folder, *(folder / name for name in _EXPORTS)):
             result.write_state(folder / _STATE_FILE, tagged, {})
             self.model.save(folder)

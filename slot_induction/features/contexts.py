@@ -7,13 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from slot_induction import text
+from slot_induction.corpus import Corpus
 from slot_induction.features import spectral
 from slot_induction.text import Runs, Vocabulary
 
 NEAR = (-2, -1, 1, 2)  # A word at each of these offsets is a context of its own.
 WINDOW = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)  # A word anywhere in these is one context.
-_BLOCKS = np.array([*range(len(NEAR)), *[len(NEAR)] * len(WINDOW)])
 _WINDOW_WEIGHT, _LENGTHS = 0.25, 4
+# The length of a word's own vector. At 1, F1 is the same, but what "7" usually is outweighs the
+# question that it answers.
+_BESIDE_PRIOR = 0.5
 
 # From `[words, contexts]` counts and a width to the vectors of the words and of the contexts.
 Factoriser = Callable[[sparse.csr_array, int], tuple[np.ndarray, np.ndarray]]
@@ -57,29 +60,32 @@ class Features(NamedTuple):
         return np.hstack([self.vectors, around, lengths])
 
 
-def surroundings(ids: np.ndarray, values: Runs) -> np.ndarray:
-    """`[values, cells]`: the words around each value, in which another value is one VALUE."""
-    template, at = text.collapse(ids, values, text.VALUE)
-    return text.neighbours(template, NEAR + WINDOW, at)
+def surroundings(corpus: Corpus, values: Runs, every_word: bool = False) -> np.ndarray:
+    """`[values, cells]`: the words at NEAR and in the WINDOW, and then those of the question.
+
+    Another value is one VALUE there, unless every word is a value.
+    """
+    ids = corpus.ids
+    template, at = (ids, values.starts) if every_word else text.collapse(ids, values, text.VALUE)
+    asked = corpus.questions[text.sentence_numbers(ids)[values.starts]]
+    return np.hstack([text.neighbours(template, NEAR + WINDOW, at), asked])
 
 
-def of_values(ids: np.ndarray, vocabulary: Vocabulary, values: Runs) -> Contexts:
-    around = surroundings(vocabulary.pooled(ids), values)
-    weights = np.where(len(NEAR) > _BLOCKS, 1, _WINDOW_WEIGHT * (around > text.VALUE))
-    return Contexts(around + vocabulary.common * _BLOCKS, weights.astype(np.float32))
+def of_values(vocabulary: Vocabulary, around: np.ndarray) -> Contexts:
+    around, blocks = vocabulary.pooled(around), _blocks(around)
+    weights = np.where(blocks < len(NEAR), 1, _WINDOW_WEIGHT * (around > text.VALUE))
+    return Contexts(around + vocabulary.common * blocks, weights.astype(np.float32))
 
 
 def embed(
-    ids: np.ndarray, vocabulary: Vocabulary, values: Runs, factorise: Factoriser, width: int
+    corpus: Corpus, values: Runs, around: np.ndarray, factorise: Factoriser, width: int
 ) -> Embeddings:
     """Learns a vector for each word from what surrounds the values that it is part of."""
-    size, count = vocabulary.common, len(values.starts)
-    around = of_values(ids, vocabulary, values).counts(
-        np.arange(count), (count, size * (len(NEAR) + 1))
-    )
-    words = vocabulary.pooled(ids[values.positions])
+    vocabulary, size, count = corpus.vocabulary, corpus.vocabulary.common, len(values.starts)
+    seen = of_values(vocabulary, around).counts(np.arange(count), (count, size * (len(NEAR) + 1)))
+    words = vocabulary.pooled(corpus.ids[values.positions])
     members = text.tally(words, values.owners, (size, count), 1 / values.lengths[values.owners])
-    counts = members @ around
+    counts = members @ seen
     word_vectors, context_vectors = map(spectral.unit, factorise(counts, width))
     word_vectors[counts.sum(1) == 0] = word_vectors[text.UNKNOWN] * (counts[[text.UNKNOWN]].nnz > 0)
     context_vectors[counts.sum(0) == 0] = 0
@@ -87,19 +93,20 @@ def embed(
 
 
 def describe(
-    embeddings: Embeddings,
-    ids: np.ndarray,
-    vocabulary: Vocabulary,
-    values: Runs,
-    outside: np.ndarray | None = None,
+    embeddings: Embeddings, corpus: Corpus, values: Runs, around: np.ndarray, *outside: np.ndarray
 ) -> Features:
-    """`outside` has a further vector for each value, from an encoder or from the user's file."""
-    vectors = spectral.unit(values.mean(embeddings.words, rows=vocabulary.pooled(ids)))
-    if outside is not None:
-        vectors = np.hstack([vectors, outside])
-    columns, weights = of_values(ids, vocabulary, values)
+    """A value's vector is its words', beside any `outside` ones and the prior's."""
+    own = spectral.unit(values.mean(embeddings.words, rows=corpus.vocabulary.pooled(corpus.ids)))
+    own *= _BESIDE_PRIOR if corpus.has_prior else 1
+    vectors = np.hstack([own, *outside, spectral.unit(values.mean(corpus.slots))])
+    columns, weights = of_values(corpus.vocabulary, around)
     count, blocks = len(columns), len(NEAR) + 1
-    rows = blocks * np.arange(count)[:, None] + _BLOCKS
+    rows = blocks * np.arange(count)[:, None] + _blocks(around)
     sums = text.tally(rows, columns, (blocks * count, len(embeddings.contexts)), weights)
-    around = (sums @ embeddings.contexts).reshape(count, blocks, embeddings.contexts.shape[1])
-    return Features(vectors, around, values.lengths)
+    summed = (sums @ embeddings.contexts).reshape(count, blocks, embeddings.contexts.shape[1])
+    return Features(vectors, summed, values.lengths)
+
+
+def _blocks(around: np.ndarray) -> np.ndarray:
+    """Each of NEAR is a block of contexts. The window and the question share the last."""
+    return np.minimum(np.arange(around.shape[1]), len(NEAR))

@@ -23,9 +23,13 @@ class Cues(NamedTuple):
     sentences: np.ndarray
 
 
-def cues(ids: np.ndarray, values: Runs, spellings: np.ndarray) -> Cues:
+def cues(ids: np.ndarray, values: Runs, spellings: np.ndarray, around: np.ndarray) -> Cues:
     """`spellings` numbers the distinct values, and unlike `ids` tells 4 from 6."""
-    size, lengths, rows = int(ids.max()) + 1, values.lengths, np.arange(len(spellings))
+    size, lengths, rows = (
+        int(max(ids.max(), around.max())) + 1,
+        values.lengths,
+        np.arange(len(spellings)),
+    )
 
     def cue(weight: float, *keys: np.ndarray) -> sparse.csr_array:
         kinds = text.number(*keys)
@@ -35,7 +39,6 @@ def cues(ids: np.ndarray, values: Runs, spellings: np.ndarray) -> Cues:
         shares = weight / np.sqrt(text.group_size(owners))
         return text.tally(owners, words, (len(rows), size), shares)
 
-    around = contexts.surroundings(ids, values)
     far_left, left, right, far_right = around[:, : len(contexts.NEAR)].T
     window = around[:, len(contexts.NEAR) :]
     carriers = np.nonzero(window > text.VALUE)

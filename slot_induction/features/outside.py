@@ -1,7 +1,8 @@
-"""Knowledge from outside the corpus, as a vector for each value: an encoder's, or a file's."""
+"""Knowledge from outside the corpus: the prior's, another encoder's, or a file of word vectors."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import tqdm
@@ -9,55 +10,81 @@ import tqdm
 from slot_induction import text
 from slot_induction.features import spectral
 from slot_induction.settings import SlotSettings
-from slot_induction.text import Phrase, Runs, Vocabulary
+from slot_induction.text import Phrase, Vocabulary
 from slotmix import formats, pretrained
-from slotmix.errors import InputError
+from slotmix.conversations import Turn
+from slotmix.errors import InputError, note
 from slotmix.runtime import batching, caches
 from slotmix.runtime.disk_cache import Cache
 from slotmix.storage import PathLike
 
+if TYPE_CHECKING:  # It imports JAX, which tagging with no encoder does without.
+    from slotmix.prior.model import Prior
+
 WIDTH = 64
-_SENTENCES_AT_ONCE = 2048
+_TURNS_AT_ONCE = 2048
 
 
-class EncoderLayer(NamedTuple):
-    """A layer of a pretrained encoder, by hub name or folder."""
+@dataclasses.dataclass(frozen=True)
+class Reader:
+    """A pretrained encoder, by hub name or folder, and the prior if it is the prior's encoder.
+
+    Attributes:
+      layer: whose states are used where there is no prior.
+      identity: of the encoder that was trained with. Models of format 1 have none.
+    """
 
     name: str
     layer: int
+    identity: str | None = None
+    prior: "Prior | None" = None
 
     @classmethod
-    def of(cls, settings: SlotSettings) -> "EncoderLayer | None":
-        """The layer that the settings name, if any, once it is known to load."""
+    def of(cls, settings: SlotSettings) -> "Reader | None":
+        """What the settings name, if anything, once it is known to load."""
         if not settings.encoder:
             return None
-        asked = cls(settings.encoder, settings.encoder_layer)
-        return asked._replace(name=asked.load().name)
+        from slotmix.prior.model import Prior
+
+        encoder, prior = cls(settings.encoder, settings.encoder_layer).load(), Prior.shipped()
+        if encoder.identity == prior.encoder:
+            return cls(encoder.name, settings.encoder_layer, encoder.identity, prior)
+        note(f"{encoder.name} is not the encoder of the prior, so counts alone will find values")
+        return cls(encoder.name, settings.encoder_layer, encoder.identity)
 
     def load(self) -> "pretrained.Encoder":
         try:
             encoder = pretrained.load_encoder(self.name)
-            encoder.params(encoder.layer_number(self.layer))
+            encoder.layer_number(self.layer)
+            identity = encoder.identity
         except InputError as error:
             raise InputError(
                 f"{error}. Training with --flagfile=slots_offline needs none"
             ) from error
+        if self.identity not in (None, identity):
+            raise InputError(
+                f"{self.name}: is not the encoder that this model was trained with; put that one "
+                "back, or train again"
+            )
         return encoder
 
-    def encode(self, sentences: Sequence[Phrase], cache_gb: float, progress: bool) -> np.ndarray:
-        """`[words, width]` in half precision, from the disk cache where it has them."""
-        encoder = self.load()
+    def read(self, turns: Sequence[Turn], cache_gb: float, progress: bool) -> np.ndarray:
+        """`[units, width]`: the prior's outputs side by side, or else the layer's states."""
+        encoder, prior = self.load(), self.prior
         cache = Cache(caches.folder("states") / "words.sqlite", int(cache_gb * 1e9))
+        width = prior.width if prior else encoder.config.width
 
-        def compute(rows: list[Phrase]) -> list[bytes]:
-            states = encoder.encode(rows, [self.layer])[0].astype(np.float16)
-            return [part.tobytes() for part in batching.split(states, [len(row) for row in rows])]
+        def compute(part: list[Turn]) -> list[bytes]:
+            words = [turn.units.words for turn in part]
+            rows = prior.read(encoder, part) if prior else encoder.encode(words, [self.layer])[0]
+            each = batching.split(rows.astype(np.float16), list(map(len, words)))
+            return [own.tobytes() for own in each]
 
-        model, encoded = (encoder.checkpoint.cache_key, self.layer), []
-        firsts = range(0, len(sentences), _SENTENCES_AT_ONCE)
+        model, encoded = (encoder.checkpoint.cache_key, prior.digest if prior else self.layer), []
+        firsts = range(0, len(turns), _TURNS_AT_ONCE)
         for first in tqdm.tqdm(firsts, "encoding", disable=None if progress else True, delay=2):
-            encoded += cache.through(compute, sentences[first : first + _SENTENCES_AT_ONCE], model)
-        return np.frombuffer(b"".join(encoded), np.float16).reshape(-1, encoder.config.width)
+            encoded += cache.through(compute, turns[first : first + _TURNS_AT_ONCE], model)
+        return np.frombuffer(b"".join(encoded), np.float16).reshape(-1, width)
 
 
 class Projection(NamedTuple):
@@ -74,23 +101,6 @@ class Projection(NamedTuple):
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         known = np.any(vectors != 0, axis=1, keepdims=True)
         return spectral.unit((vectors - self.centre) @ self.axes) * known
-
-
-def vectors(
-    words: Sequence[Phrase],
-    ids: np.ndarray,
-    values: Runs,
-    encoder: EncoderLayer | None,
-    table: np.ndarray,
-    cache_gb: float = 0,
-    progress: bool = False,
-) -> np.ndarray:
-    """`[values, width]`: the mean of a value's rows of `table`, beside that of its encodings."""
-    parts = [values.mean(table, rows=ids)]
-    if encoder:
-        states = encoder.encode(words, cache_gb, progress).astype(np.float32)
-        parts.append(values.mean(states, rows=np.cumsum(ids != text.EDGE) - 1))
-    return np.hstack([spectral.unit(part) for part in parts])
 
 
 def read_table(

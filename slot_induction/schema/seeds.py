@@ -1,5 +1,6 @@
 """A few values that the user already knows for some slots."""
 
+import bisect
 import collections
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -8,7 +9,9 @@ import numpy as np
 import scipy  # Its `optimize` is slow to import, and only training uses it.
 
 from slot_induction import text
-from slot_induction.text import Choices, Phrase, Runs, phrase
+from slot_induction.text import Choice, Choices, Phrase, Runs, phrase
+from slotmix import units
+from slotmix.conversations import Turn
 from slotmix.errors import InputError
 from slotmix.runtime import batching
 from slotmix.sentence import Sentence
@@ -33,6 +36,22 @@ class Marks(NamedTuple):
         names, owners = scipy.optimize.linear_sum_assignment(held, maximize=True)
         return names[held[names, owners] > 0], owners[held[names, owners] > 0]
 
+    def adopt(self, clusters: np.ndarray, count: int) -> np.ndarray:
+        """Gives name s the slot `count + s`, with its seeds and the cluster that it owns."""
+        names, owners = self.owners(clusters, count)
+        slots = np.arange(count)
+        slots[owners] = count + names
+        slots, (rows, names) = slots[clusters], np.nonzero(self.of_values)
+        slots[rows] = count + names
+        return slots
+
+    def housed(self, slots: np.ndarray, count: int) -> np.ndarray:
+        """Puts the seeds of name s in slot `count + s`, if it owns none of the `count` slots."""
+        rows, names = np.nonzero(self.of_values)
+        homeless, slots = ~np.isin(names, self.owners(slots, count)[0]), slots.copy()
+        slots[rows[homeless]] = count + names[homeless]
+        return slots
+
     def slots_apart(self, slots: np.ndarray, count: int) -> np.ndarray:
         """`[K, K]`: the slots that must not merge."""
         names, owners = self.owners(slots, count)
@@ -49,11 +68,15 @@ class Marks(NamedTuple):
 
 
 class Seeds(NamedTuple):
-    """S names; the numbers of the names of each seed; and that of each span that was marked."""
+    """S names; the numbers of the names of each seed; and that of each span that was marked.
+
+    `said` has each given seed as a turn.
+    """
 
     names: list[str]
     names_of: dict[Phrase, set[int]]
     marked: dict[Place, int]
+    said: list[Turn]
 
     @classmethod
     def of(cls, given: Mapping[str, Iterable[str]], marked: Iterable[Sentence]) -> "Seeds":
@@ -61,6 +84,7 @@ class Seeds(NamedTuple):
         if not isinstance(given, Mapping):
             raise InputError("seeds must map each slot's name to a list of its values")
         phrases: dict[str, list[Phrase]] = collections.defaultdict(list)
+        said = []
         for name, values in given.items():
             values = [values] if isinstance(values, str) else values
             if not isinstance(values, list | tuple | set) or any(
@@ -70,12 +94,20 @@ class Seeds(NamedTuple):
             if not str(name).strip():
                 raise InputError("a seeded slot needs a name")
             for value in values:  # The utterances may have come tokenised by spaces alone.
-                spellings = Sentence.from_text(value).words, value.split()
-                phrases["_".join(str(name).split())] += map(phrase, spellings)
+                spellings = Sentence.from_text(value), Sentence.from_tokens(value.split())
+                phrases["_".join(str(name).split())] += (
+                    phrase(units.of(s).words) for s in spellings
+                )
+                said.append(Turn(units.of(spellings[0])))
         spans = {}
         for sentence in marked:
-            for start, end, name in sentence.spans or ():
-                words, name = phrase(sentence.words), "_".join(name.split())
+            for first, last, name in sentence.spans or ():
+                read, name = units.of(sentence), "_".join(name.split())
+                start, end = (
+                    bisect.bisect(read.edges, first) - 1,
+                    bisect.bisect(read.edges, last - 1),
+                )
+                words = phrase(read.words)
                 phrases[name].append(words[start:end])
                 spans[words, start, end] = name
         numbers, names_of = (
@@ -85,7 +117,8 @@ class Seeds(NamedTuple):
         for name, own in phrases.items():
             for known in filter(None, own):
                 names_of[known].add(numbers[name])
-        return cls(list(numbers), dict(names_of), {at: numbers[name] for at, name in spans.items()})
+        own_names = {at: numbers[name] for at, name in spans.items()}
+        return cls(list(numbers), dict(names_of), own_names, [t for t in said if t.units.words])
 
     def find(self, sentences: Sequence[Phrase]) -> Runs:
         """Where seeds occur in the flat text."""
@@ -94,14 +127,28 @@ class Seeds(NamedTuple):
         runs = [(first + start, first + end) for first, own in found for start, end in own]
         return Runs(*np.array(runs, int).reshape(-1, 2).T)
 
+    def absent(self, turns: Sequence[Turn]) -> list[Turn]:
+        """Each seed that the turns lack, as a turn of its own, so that it is learned from too."""
+        seen = self._counts([phrase(turn.units.words) for turn in turns] if self.names else [])
+        if self.names and not seen:
+            raise InputError(
+                "no seed value occurs in the utterances; give values as they are written"
+            )
+        return [turn for turn in dict.fromkeys(self.said) if phrase(turn.units.words) not in seen]
+
+    def _counts(self, sentences: Sequence[Phrase]) -> collections.Counter[Phrase]:
+        found = zip(sentences, occurrences(self.names_of, sentences))
+        return collections.Counter(words[start:end] for words, own in found for start, end in own)
+
     def pinned(self, sentences: Sequence[Phrase], slot_of: Mapping[int, int]) -> dict[Phrase, int]:
         """The slot of each seed that has one name, and is too rare for the text to know better."""
-        found = zip(sentences, occurrences(self.names_of, sentences))
-        seen = collections.Counter(words[start:end] for words, own in found for start, end in own)
+        seen = self._counts(sentences)
         return {
             seed: slot_of[min(names)]
             for seed, names in self.names_of.items()
-            if len(names) == 1 and min(names) in slot_of and seen[seed] < LEARNED_FROM
+            if len(names) == 1
+            and min(names) in slot_of
+            and (seen[seed] < LEARNED_FROM or seed[0] in units.STAND_INS.values())
         }
 
     def marks(self, places: Sequence[Place]) -> Marks:
@@ -133,11 +180,24 @@ def occurrences(
         yield found
 
 
-def pin(pinned: Mapping[Phrase, int], choices: dict[Phrase, Choices]) -> None:
-    """Gives each pinned seed its slot, unless it lies within a value of that slot already."""
-    for words, found in zip(list(choices), occurrences(pinned, map(phrase, list(choices)))):
-        for start, end in found:
-            slot, chosen = pinned[phrase(words[start:end])], choices[words]
-            if not any(a <= start and end <= b and k == slot for a, b, k in chosen):
-                clear = [(a, b, k) for a, b, k in chosen if b <= start or end <= a]
-                choices[words] = sorted([*clear, (start, end, slot)])
+def pin(pinned: Mapping[Phrase, int], choices: dict[Turn, Choices]) -> None:
+    """Gives each pinned seed its slot. A value that holds only seeds of its own slot stands."""
+    phrases = [phrase(turn.units.words) for turn in choices]
+    for turn, words, found in zip(list(choices), phrases, occurrences(pinned, phrases)):
+        pins = [Choice(start, end, pinned[words[start:end]], 1.0) for start, end in found]
+        kept = [
+            value
+            for value in choices[turn]
+            if all(
+                _holds(value, seed)
+                for seed in pins
+                if seed.start < value.end and value.start < seed.end
+            )
+        ]
+        choices[turn] = sorted(
+            kept + [seed for seed in pins if not any(_holds(v, seed) for v in kept)]
+        )
+
+
+def _holds(value: Choice, seed: Choice) -> bool:
+    return value.start <= seed.start and seed.end <= value.end and value.slot == seed.slot

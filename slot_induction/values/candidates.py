@@ -1,103 +1,69 @@
-"""The first half of induction: from utterances to the values in them, still without slots."""
+"""The first half of induction: finds the values in a corpus, still without slots."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from slot_induction import text
+from slot_induction.corpus import Corpus
 from slot_induction.features import contexts, spectral
-from slot_induction.schema.seeds import Marks, Seeds
-from slot_induction.text import Phrase, Runs, Vocabulary
+from slot_induction.settings import SlotSettings
+from slot_induction.text import EDGE, Runs
 from slot_induction.values import segmenter, valueness
 from slot_induction.values.grammar import Grammar
 from slotmix.errors import InputError
-from slotmix.sentence import Sentence
+from slotmix.prior import FIRST, LAST, MIDDLE, ONLY, OUTSIDE
 
-MIN_UTTERANCES, MIN_VALUES = 30, 10
-MAX_TOKENS, MAX_WORDS = 10_000, 300_000  # In one utterance; distinct, in the sample.
+MIN_VALUES = 10
 _CLASSES, _WIDTH = 32, 50  # Of the grammar, which needs only rough ones.
 
 
-class Sample(NamedTuple):
-    """The distinct utterances to learn from: their words, those without case, and as flat ids."""
-
-    words: list[Phrase]
-    phrases: list[Phrase]
-    vocabulary: Vocabulary
-    ids: np.ndarray
-
-
 class Candidates(NamedTuple):
-    """The values in a sample.
+    """The values in a corpus, and the grammar and the seeds that found them.
 
-    Attributes:
-      values: where they are.
-      kinds: the number of each in `spellings`, the distinct values.
-      marks: which are seeds.
-      valueness: of each position of the text.
-      grammar, seed_keys: what found them.
+    `valueness` is what counts alone think of each position, where they made the first guess.
     """
 
     values: Runs
-    kinds: np.ndarray
-    spellings: list[Phrase]
-    marks: Marks
-    valueness: np.ndarray
     grammar: Grammar
     seed_keys: np.ndarray
+    valueness: np.ndarray | None
 
 
-def sample(sentences: Sequence[Sentence], most: int, rng: np.random.Generator) -> Sample:
-    """At most `most` distinct utterances. A repeated one would count as evidence for itself."""
-    if (longest := max(sentences, key=len, default=None)) and len(longest) > MAX_TOKENS:
-        raise InputError(
-            f"{longest.origin or 'an utterance'}: {len(longest):,} tokens, past the limit of "
-            f"{MAX_TOKENS:,}; give one utterance a line"
-        )
-    distinct: dict[Phrase, Phrase] = {}
-    for index in rng.permutation(len(sentences)):
-        if len(distinct) < most and (words := tuple(sentences[index].words)):
-            distinct.setdefault(text.phrase(words), words)
-    if len(distinct) < MIN_UTTERANCES:
-        raise InputError(
-            f"too little text: {len(distinct)} distinct utterances, where slots need at least "
-            f"{MIN_UTTERANCES} and are good from about 1,000"
-        )
-    rows = list(distinct.values())
-    vocabulary = Vocabulary.of(rows)
-    if len(vocabulary.words) > MAX_WORDS:
-        raise InputError(
-            f"{len(vocabulary.words):,} distinct words, past the limit of {MAX_WORDS:,}; "
-            "lower --max_utterances"
-        )
-    return Sample(rows, list(distinct), vocabulary, vocabulary.encode(rows))
-
-
-def find(sample: Sample, seeds: Seeds, rng: np.random.Generator) -> Candidates:
-    """Guesses values from their words, and lets a grammar of the corpus settle their boundaries."""
-    ids, vocabulary, seeded = sample.ids, sample.vocabulary, seeds.find(sample.phrases)
-    if seeds.names and not len(seeded.starts):
-        raise InputError("no seed value occurs in the utterances; give values as they are written")
-    seed_keys = np.unique(seeded.keys(ids))
-    values, scores = valueness.first_values(ids, vocabulary, seeded, rng)
+def find(
+    corpus: Corpus, seeded: Runs, settings: SlotSettings, rng: np.random.Generator
+) -> Candidates:
+    """Guesses at values, and lets a grammar of the corpus settle their boundaries."""
+    ids, vocabulary, seed_keys = corpus.ids, corpus.vocabulary, np.unique(seeded.keys(corpus.ids))
+    odds, scores = corpus.odds(settings.prior_weight, settings.every_word), None
+    if corpus.has_prior or settings.every_word:
+        values = _proposed(corpus.odds(1, settings.every_word), ids, seeded)
+    else:
+        values, scores = valueness.first_values(ids, vocabulary, seeded, rng)
     _check_enough(values)
-    embeddings = contexts.embed(ids, vocabulary, values, spectral.ppmi_vectors, _WIDTH)
-    points = contexts.describe(embeddings, ids, vocabulary, values).brief
+
+    around = contexts.surroundings(corpus, values, settings.every_word)
+    embeddings = contexts.embed(corpus, values, around, spectral.ppmi_vectors, _WIDTH)
+    points = contexts.describe(embeddings, corpus, values, around).brief
     classes = spectral.kmeans(points, _CLASSES, rng)
-    grammar = segmenter.learn(ids, vocabulary, values, classes, seed_keys)
-    values = segmenter.segment(grammar, vocabulary, ids, seed_keys)[0]
+    grammar = segmenter.learn(ids, vocabulary, values, classes, seed_keys, odds)
+    values = segmenter.segment(grammar, vocabulary, ids, seed_keys, odds)[0]
     _check_enough(values)
+    return Candidates(values, grammar, seed_keys, scores)
 
-    places = [(sample.phrases[n], start, end) for n, start, end in text.located(ids, values)]
-    numbers: dict[Phrase, int] = {}
-    kinds = np.array([numbers.setdefault(row[a:b], len(numbers)) for row, a, b in places])
-    return Candidates(values, kinds, list(numbers), seeds.marks(places), scores, grammar, seed_keys)
+
+def _proposed(odds: np.ndarray, ids: np.ndarray, seeded: Runs) -> Runs:
+    """The units that are likelier in a value than not, cut where one is likelier to start."""
+    starts = np.logaddexp(odds[:, ONLY], odds[:, FIRST])
+    goes_on = np.logaddexp(odds[:, MIDDLE], odds[:, LAST])
+    inside, cuts = (np.logaddexp(starts, goes_on) > odds[:, OUTSIDE]), starts > goes_on
+    inside[seeded.positions], cuts[seeded.positions] = True, False
+    cuts[seeded.starts] = cuts[seeded.ends] = True
+    return Runs.of(inside & (ids != EDGE), cuts)
 
 
 def _check_enough(values: Runs) -> None:
     if len(values.starts) < MIN_VALUES:
         raise InputError(
-            "too little text: hardly any words vary among the utterances (numbers of one length "
-            "count as one word); give more varied ones, about 1,000 for good slots"
+            f"too little text: the utterances hold fewer than {MIN_VALUES} words that look like "
+            "values; give more, and more varied ones"
         )

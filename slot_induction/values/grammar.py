@@ -11,9 +11,9 @@ from scipy import sparse
 
 from slot_induction import text
 from slot_induction.text import EDGE, Runs
+from slotmix.prior import FIRST, LAST, MIDDLE, ONLY
 
-LONGEST_VALUE = 10  # In tokens.
-ONLY, FIRST, MIDDLE, LAST = range(4)  # A word's place in its value.
+LONGEST_VALUE = 16  # In units.
 
 
 class Table(NamedTuple):

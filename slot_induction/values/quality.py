@@ -1,18 +1,54 @@
 """How much a slot looks like a real one, rather than a class of carrier words or of fragments."""
 
+import math
+
 import numpy as np
 from scipy import special
 
 from slot_induction import text
-from slot_induction.features import evidence
+from slot_induction.corpus import Corpus
+from slot_induction.features import evidence, spectral
 from slot_induction.features.evidence import Cues
 from slot_induction.text import Runs
+from slot_induction.values import valueness as valueness_lib
+from slot_induction.values.candidates import Candidates
 from slot_induction.values.grammar import LONGEST_VALUE
 
+# With the prior, a slot counts in full from each of these.
+COMMON = 0.01  # Its share of all values.
+VARIED = 0.5  # The chance that two of its values differ. Boilerplate is always the same.
+ALIKE = 0.4  # The mean cosine of its values. Leftovers gather in a slot that has a low one.
 _TEMPLATIC = 0.48  # Mean P(slot | context) from which text counts as made of templates.
 
 
 def of_slots(
+    corpus: Corpus,
+    found: Candidates,
+    spellings: np.ndarray,
+    slots: np.ndarray,
+    scores: np.ndarray,
+    cues: Cues,
+) -> np.ndarray:
+    """From 0 to 1 for slots numbered from 0: the mean score of their spans, or what counts say.
+
+    The mean is marked down in proportion for a slot that is not COMMON, VARIED or ALIKE.
+    """
+    if found.valueness is not None:
+        side = valueness_lib.carrier_side(corpus.ids, corpus.vocabulary)
+        return _by_counts(corpus.ids, found.values, slots, found.valueness, side, cues)
+    shares = np.bincount(slots) / len(slots)
+    repeats = text.group_size(text.number(slots, spellings)) / text.group_size(slots)
+    directions = spectral.unit(found.values.mean(corpus.slots))
+    centres = spectral.centroids(directions, slots, len(shares))
+    signs = [
+        shares / COMMON,
+        (1 - text.group_mean(slots, repeats)) / VARIED,
+        np.sum(centres**2, axis=1) / ALIKE if corpus.has_prior else 1,
+    ]
+    return text.group_mean(slots, scores) * math.prod(np.minimum(sign, 1) for sign in signs)
+
+
+def _by_counts(
     ids: np.ndarray, values: Runs, slots: np.ndarray, valueness: np.ndarray, side: int, cues: Cues
 ) -> np.ndarray:
     """A weighted geometric mean of seven signs, each from 0 to 1, for slots numbered from 0.

@@ -7,7 +7,8 @@ import numpy as np
 from slot_induction import text
 from slot_induction.text import Runs, Vocabulary
 from slot_induction.values import grammar as grammar_lib
-from slot_induction.values.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY, Grammar
+from slot_induction.values.grammar import Grammar
+from slotmix.prior import FIRST, LAST, MIDDLE, ONLY, OUTSIDE
 from slotmix.runtime import batching
 
 FOLDS, PASSES = 5, 3
@@ -23,6 +24,7 @@ def learn(
     values: Runs,
     classes: np.ndarray,
     seed_keys: np.ndarray,
+    places: np.ndarray,
 ) -> Grammar:
     """Improves a segmentation by hard EM, and returns its grammar.
 
@@ -35,7 +37,7 @@ def learn(
     for fold in list(range(FOLDS)) * PASSES:
         grammar = grammar_lib.estimate(ids, values, classes, shape, used=folds != fold)
         held_out = sentences.take(folds[sentences.starts] == fold)
-        found, found_classes = segment(grammar, vocabulary, ids, seed_keys, held_out)
+        found, found_classes = segment(grammar, vocabulary, ids, seed_keys, places, held_out)
         others = folds[values.starts] != fold
         values = Runs(*map(np.append, values.take(others), found))
         classes = np.append(classes[others], found_classes)
@@ -47,11 +49,13 @@ def segment(
     vocabulary: Vocabulary,
     ids: np.ndarray,
     seeds: np.ndarray,
+    places: np.ndarray,
     sentences: Runs | None = None,
 ) -> tuple[Runs, np.ndarray]:
     """The values of the text or of some sentences, in order, and their classes.
 
-    A value whose key is in `seeds` is favoured.
+    A reading scores its log probability under the grammar, plus `places[position, place]` for the
+    place that it gives each position. A value whose key is in `seeds` is favoured.
     """
     sentences = text.sentence_runs(ids) if sentences is None else sentences
     sentences = sentences.take(np.argsort(-sentences.lengths, kind="stable"))
@@ -59,14 +63,19 @@ def segment(
     barred = (ids == text.EDGE) | vocabulary.is_punctuation[ids]
     found = [np.zeros((0, 3), int)]
     for part in np.unique(parts):
-        found += _viterbi(grammar, ids, barred, sentences.take(parts == part), seeds)
+        found += _viterbi(grammar, ids, barred, sentences.take(parts == part), seeds, places)
     table = np.concatenate(found)
     starts, ends, classes = table[np.argsort(table[:, 0])].T
     return Runs(starts, ends), classes
 
 
 def _viterbi(
-    grammar: Grammar, ids: np.ndarray, barred: np.ndarray, sentences: Runs, seeds: np.ndarray
+    grammar: Grammar,
+    ids: np.ndarray,
+    barred: np.ndarray,
+    sentences: Runs,
+    seeds: np.ndarray,
+    places: np.ndarray,
 ) -> list[np.ndarray]:
     """Semi-Markov Viterbi on all sentences in step. They come longest first.
 
@@ -83,6 +92,8 @@ def _viterbi(
         at = sentences.starts[sentences.lengths >= offset] + offset
         word, previous, best = ids[at], ids[at - 1], best[: len(at)]
         carried = best + np.column_stack([grammar.leave[word], grammar.follow(previous, word)])
+        placed = places[at].T[:, :, None]
+        carried += placed[OUTSIDE]
 
         states = np.argsort(-best[:, :carrier], axis=1)[:, :_BEAM]
         symbols = np.column_stack([words + states, previous])
@@ -91,15 +102,16 @@ def _viterbi(
         entry = np.where(barred[at, None], _NEVER, entries.max(1))
 
         spell, size = grammar.spell[:, word], len(at)
-        opened = [(e[:size], s[:size], k[:size]) for e, s, k in opened[: LONGEST_VALUE - 1]]
+        opened = [(e[:size], s[:size], k[:size]) for e, s, k in opened[: len(grammar.length) - 1]]
         opened.insert(0, (entry, np.zeros_like(entry), np.zeros(size, np.uint64)))
         endings = []
         for length, (entered, spelled, keys) in enumerate(opened):
             keys = text.extend_key(keys, word)
-            new = spelled + spell[LAST if length else ONLY] + grammar.length[length]
+            ending, going_on = (LAST, MIDDLE) if length else (ONLY, FIRST)
+            new = spelled + spell[ending] + grammar.length[length]
             favour = np.float32(_SEED_BONUS) * np.isin(keys, seeds)[:, None]
-            endings.append(entered + _or_repeated(grammar, keys, new) + favour)
-            opened[length] = entered, spelled + spell[MIDDLE if length else FIRST], keys
+            endings.append(entered + placed[ending] + _or_repeated(grammar, keys, new) + favour)
+            opened[length] = entered + placed[going_on], spelled + spell[going_on], keys
 
         ended = np.stack(endings)
         best = np.column_stack([np.where(barred[at, None], _NEVER, ended.max(0)), carried.max(1)])

@@ -7,7 +7,7 @@ import numpy as np
 from slot_induction import text
 from slot_induction.features import spectral
 from slot_induction.text import EDGE, Runs, Vocabulary
-from slot_induction.values import units
+from slot_induction.values import collocations
 
 # The share of words taken as values, by the share that looks so. It errs high, because the ranking
 # can drop a false value while nothing finds a missed one.
@@ -21,8 +21,8 @@ def first_values(
 ) -> tuple[Runs, np.ndarray]:
     """Returns likely values, and each position's valueness: above 0 in a value, in deviations."""
     punctuation = vocabulary.is_punctuation[ids]
-    tiles = units.join_collocations(ids, alone=punctuation)
-    unit_ids = units.unit_ids(ids, tiles)
+    tiles = collocations.join_collocations(ids, alone=punctuation)
+    unit_ids = collocations.unit_ids(ids, tiles)
     real = unit_ids != EDGE
     words = tiles.take(real)
     in_seed = np.isin(np.arange(len(ids)), seeded.positions)

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import zlib
 from collections.abc import Mapping, Sequence
+from concurrent import futures
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from slotmix.prior import NAME_WIDTH, PLACES, SLOT_WIDTH, inputs, names, network
 from slotmix.runtime import batching
 
 _FOLDER = "prior/"
-_ROWS = 32
+_ROWS, _WORTH_A_THREAD = 32, 1024
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,6 +52,12 @@ class Prior:
 
     def read(self, encoder: Encoder, turns: Sequence[Turn]) -> np.ndarray:
         """`[units, width]`: the outputs side by side, for the turns without their questions."""
+        middle = len(turns) // 2 if len(turns) >= _WORTH_A_THREAD else 0
+        halves = filter(None, [turns[:middle], turns[middle:]])
+        with futures.ThreadPoolExecutor(2) as pool:  # One's work on the host hides in the other's.
+            return np.vstack(list(pool.map(functools.partial(self._read, encoder), halves)))
+
+    def _read(self, encoder: Encoder, turns: Sequence[Turn]) -> np.ndarray:
         read = inputs.read(encoder, self.layers, turns)
         outputs = np.zeros((len(read.asked), self.width), np.float32)
         spans = batching.windows(read.lengths, network.ROW)

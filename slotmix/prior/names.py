@@ -24,6 +24,16 @@ class Names(NamedTuple):
     lexicon: dict[str, list[int]]
 
 
+def words_of(names: list[str]) -> np.ndarray:
+    """`[names, words]`, 1 where a name such as departure_city has the word."""
+    words = sorted({word for name in names for word in name.split("_")})
+    numbers = {word: number for number, word in enumerate(words)}
+    held = np.zeros((len(names), len(words)), np.float32)
+    for row, name in zip(held, names):
+        row[[numbers[word] for word in name.split("_")]] = 1
+    return held
+
+
 @functools.cache
 def shipped() -> Names:
     arrays, about = storage.read_arrays(SHIPPED)

@@ -3,16 +3,19 @@ import re
 import shutil
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 
-from slot_induction import SlotSettings
+from slot_induction import ENCODER, SlotSettings
+from slotmix import pretrained
 from slotmix_launch import cli
 from slotmix_launch.flags import flagfiles
 
 from . import manual
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "prior/README.md"]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 @pytest.fixture(scope="session")
@@ -21,10 +24,23 @@ def stand_ins(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples_of_a_page_work(page, sandbox, sizes, stand_ins, slotmix):
-    if page.stem == "tutorial":  # It names the slots that the demo really finds.
-        del sizes[SlotSettings]
+@pytest.fixture(scope="session")
+def real_encoder(data):
+    """The folder of the prior's encoder, which is downloaded if need be."""
+    assert pretrained.load_encoder(ENCODER).identity
+    return Path(huggingface_hub.try_to_load_from_cache(ENCODER, "config.json")).parent
+
+
+def test_the_tutorial_names_the_slots_that_are_really_found(real_encoder, sandbox, sizes, slotmix):
+    del sizes[SlotSettings]
+    (sandbox / ENCODER).parent.mkdir()
+    (sandbox / ENCODER).symlink_to(real_encoder)  # A folder of that name comes before the hub.
+    manual.follow(manual.examples(TUTORIAL), slotmix)
+    assert "](origin) to [" in (sandbox / "runs/final/rasa/data/nlu.yml").read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p != TUTORIAL], ids=lambda page: page.stem)
+def test_the_examples_of_a_page_work(page, sandbox, stand_ins, slotmix):
     shutil.copytree(stand_ins, sandbox, dirs_exist_ok=True)
     manual.follow(manual.examples(page), slotmix)
 

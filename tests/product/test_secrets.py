@@ -4,9 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-import pytest
-
-from slotmix import formats, storage
+from slotmix import formats
 
 from .. import searching
 from . import manual
@@ -40,7 +38,4 @@ def test_the_tutorial_leaves_each_secret_only_where_it_belongs(sandbox, slotmix,
     holders = searching.holders(sandbox, CONTACTS)
     assert "runs/tagger/labelled.jsonl" in holders
     leaks = {name for name in holders if not OWN.fullmatch(Path(name).name)}
-    if leaks and all(storage.model_task(Path(name).parent) == "slots" for name in leaks):
-        assert {Path(name).name for name in leaks} == {storage.MODEL_FILE}
-        pytest.xfail("a slot model's vocabulary has pieces of the contacts")
     assert not leaks

@@ -12,7 +12,7 @@ from slotmix import formats, patterns, privacy
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
 
-from .. import searching
+from ... import searching
 
 CONTACTS = [
     *("Zelda.Quix@mailhost.org", "+44 20 7946 0958", "(415) 555-0132", "4111 1111 1111 1111"),

@@ -260,3 +260,16 @@ def test_no_training_or_no_slot_kept_still_gives_the_files(changes, few, quick, 
 def test_bad_input_is_refused(utterances, message):
     with pytest.raises(InputError, match=message):
         slot_induction.induce(utterances)
+
+
+def test_another_encoder_in_the_same_place_is_refused(few, quick, tmp_path):
+    tiny.write_bert(folder := tmp_path / "bert")
+    result = slot_induction.induce(few, quick.replace(encoder=folder, encoder_layer=2, rounds=0))
+    result.model.save(tmp_path)
+    config = json.loads((folder / "config.json").read_text()) | {"transformers_version": "9"}
+    (folder / "config.json").write_text(json.dumps(config))
+    assert SlotModel.load(tmp_path).predict(few[:5]) == result.tagged[:5]
+    shutil.rmtree(folder)
+    tiny.write_bert(folder, seed=1)
+    with pytest.raises(InputError, match="not the encoder that this model was trained with"):
+        SlotModel.load(tmp_path).predict(few[:5])

@@ -5,11 +5,13 @@ import pytest
 
 from slot_induction import text
 from slot_induction.text import EDGE, Runs, Vocabulary
+from slot_induction.values import collocations, segmenter
 from slot_induction.values import grammar as grammar_lib
-from slot_induction.values import segmenter, units
-from slot_induction.values.grammar import FIRST, LAST, LONGEST_VALUE, MIDDLE, ONLY
+from slot_induction.values.grammar import LONGEST_VALUE
+from slotmix.prior import FIRST, LAST, MIDDLE, ONLY, OUTSIDE, PLACES
 
 CLASSES = 2  # Within the segmenter's beam, so that it is exact.
+ODDS = np.random.default_rng(1).normal(size=(20, PLACES)).astype(np.float32)  # By word.
 NO_SEEDS = np.zeros(0, np.uint64)
 
 
@@ -57,11 +59,12 @@ def readings(words, barred, start=0):
 
 
 def log_probability(grammar, words, reading):
-    size, total, symbols, at = len(grammar.spare), 0.0, [EDGE], 0
+    size, total, symbols, at = len(grammar.spare), ODDS[words, OUTSIDE].sum(), [EDGE], 0
     for start, end, kind in reading:
         value = words[start:end]
         places = [ONLY] if len(value) == 1 else [FIRST, *[MIDDLE] * (len(value) - 2), LAST]
         new = grammar.length[len(value) - 1, kind] + grammar.spell[places, value, kind].sum()
+        total += ODDS[value, places].sum() - ODDS[value, OUTSIDE].sum()
         known = (grammar.known == key(value)) & (grammar.known_classes == kind)
         total += np.log(np.exp(new) + np.exp(grammar.known_scores[known]).sum())
         symbols, at = [*symbols, *words[at:start], size + kind], end
@@ -78,7 +81,7 @@ def log_probability(grammar, words, reading):
 def read(counted, sentences, seeds=NO_SEEDS):
     vocabulary, grammar = counted
     ids = vocabulary.encode(sentences)
-    values, classes = segmenter.segment(grammar, vocabulary, ids, seeds)
+    values, classes = segmenter.segment(grammar, vocabulary, ids, seeds, ODDS[ids])
     found = list(zip(*values, classes))
     return [
         [(a - first, b - first, kind) for a, b, kind in found if first <= a < last]
@@ -121,7 +124,7 @@ def test_words_that_always_come_together_become_one_unit(rng):
     sentences = [" ".join(rng.choice(pieces, 6)).split() for _ in range(200)]
     vocabulary = Vocabulary.of(sentences)
     ids = vocabulary.encode(sentences)
-    tiles = units.join_collocations(ids, alone=np.zeros(len(ids), bool))
+    tiles = collocations.join_collocations(ids, alone=np.zeros(len(ids), bool))
     found = {" ".join(vocabulary.words[i] for i in ids[a:b]) for a, b in zip(*tiles)}
     assert found == {*pieces, vocabulary.words[EDGE]}
     assert np.array_equal(tiles.positions, np.arange(len(ids)))

@@ -1,8 +1,7 @@
 import pytest
 
 import slot_induction
-from slot_induction import word_vectors
-from slot_induction.values import candidates
+from slot_induction import corpus, word_vectors
 from slotmix.errors import InputError
 
 LINES = [f"take the {'x' * length} line" for length in range(1, 41)]  # 43 distinct words.
@@ -17,7 +16,7 @@ def test_glove_refuses_only_a_vocabulary_past_its_limit(monkeypatch):
 
 
 def test_induction_refuses_a_vocabulary_past_its_limit(monkeypatch):
-    monkeypatch.setattr(candidates, "MAX_WORDS", 40)
+    monkeypatch.setattr(corpus, "MAX_WORDS", 40)
     with pytest.raises(InputError, match="distinct words, past the limit of 40"):
         slot_induction.induce(LINES)
 

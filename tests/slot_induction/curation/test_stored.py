@@ -11,13 +11,13 @@ from slot_induction import CuratedModel, Curation, Induction
 from slotmix import formats
 from slotmix.errors import InputError
 
-from .. import searching
+from ... import searching
 
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path, monkeypatch):
     monkeypatch.chdir(
-        shutil.copytree(Path(__file__).parents[1] / "stored/curation", tmp_path / "a")
+        shutil.copytree(Path(__file__).parents[2] / "stored/curation", tmp_path / "a")
     )
 
 
@@ -42,6 +42,19 @@ def test_the_edits_tag_as_they_did(folder):
     expected = formats.read_sentences("predicted.conll")
     found = CuratedModel.load(folder).predict(sentence.tokens for sentence in expected)
     assert tags(found) == tags(expected)
+
+
+def test_a_value_that_was_cut_is_now_whole():
+    model = CuratedModel.load("workdir").induced
+    text = next(s.text for s in Induction.load("workdir").tagged if "@" in s.text)
+    (tagged,) = model.predict([text])
+    (email,) = re.findall(r"\S+@[\w.]*\w", text)
+    assert any(email in tagged.value(span) for span in tagged.spans)
+
+
+def test_training_again_does_not_strand_the_edits(call):
+    with pytest.raises(InputError, match="another --workdir"):
+        call("train", flagfile="workdir/run.flags", workdir="workdir")
 
 
 def test_curating_again_gives_the_same_slots_and_loses_no_edit(call):

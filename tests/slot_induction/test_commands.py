@@ -31,7 +31,7 @@ def test_train_predict_and_evaluate(call, planted, sketch, tmp_path):
     assert output.read_text() == (workdir / "tagged.conll").read_text()
     files = {"gold": gold, "predicted": output, "slots": workdir / "slots.json", "against": gold}
     found = call("evaluate", task="slots", **files)
-    assert found.pop("against") == {"named_f1": 100, "as_is_f1": 100}
+    assert found.pop("against") == {"named_f1": 100, "as_is_f1": 100, "loose_f1": 100}
     assert found == slot_induction.evaluate(
         planted[:200], sketch.tagged, [s["name"] for s in slots]
     )
@@ -154,4 +154,30 @@ def test_evaluate_agrees_with_the_reference_scorer(kept, data, call, tmp_path):
     files = {"predicted": tmp_path / "tagged.conll", "slots": tmp_path / "slots.json"}
     formats.write_sentences(files["predicted"], tagged)
     files["slots"].write_text(json.dumps({"slots": [{"name": name} for name in names]}))
-    assert call("evaluate", task="slots", gold=gold, **files) == scorer.score(gold, *files.values())
+    found = call("evaluate", task="slots", gold=gold, **files)
+    assert found.items() >= scorer.score(gold, *files.values()).items()
+
+
+@pytest.mark.parametrize("corpus", ["support", "restaurants8k"])
+def test_evaluate_agrees_with_the_reference_scorer_of_turns(
+    corpus, data, call, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(data.parent / "tools")
+    scorer, rng = importlib.import_module("score_turns"), np.random.default_rng(0)
+    turns = scorer.read_turns(data / f"turns/{corpus}.jsonl.gz")[:1500]
+
+    def spoil(turn):
+        """Some spans lose their first word or change their slot, and agents get some too."""
+        text, found = turn["text"], []
+        for span in turn.get("spans", [{"start": 0, "end": len(text.split()[0]), "label": "x"}]):
+            start = span["start"] + (
+                text[span["start"] : span["end"]].find(" ") + 1
+            ) * rng.integers(2)
+            found.append(span | {"start": int(start), "label": span["label"][: rng.integers(1, 3)]})
+        return turn | {"spans": found}
+
+    files = {name: tmp_path / f"{name}.jsonl" for name in ("gold", "predicted", "slots")}
+    formats.write_lines(files["gold"], map(json.dumps, turns))
+    formats.write_lines(files["predicted"], map(json.dumps, map(spoil, turns)))
+    files["slots"].write_text(json.dumps({"slots": [{"name": name} for name in "xidtpne"]}))
+    assert call("evaluate", task="slots", **files) == scorer.score(*files.values())

@@ -7,7 +7,6 @@ from scipy import sparse, special
 from slot_induction import ranking, settings, structure
 from slot_induction.features import evidence, spectral
 from slot_induction.features.evidence import Cues
-from slot_induction.schema import naming
 
 from . import toys
 
@@ -134,14 +133,11 @@ def test_the_random_walk_reaches_the_solution_of_its_linear_system(found):
     np.testing.assert_allclose(ranking.random_walk(found), expected[:3], atol=1e-4)
 
 
-def test_names_come_from_values_and_are_distinct_even_for_equal_slots():
-    sentences = [("from", "new", "york", "to", "new", "york", "to", "new", "york", "at", "7")]
-    choices = [[[1, 3, 0], [4, 6, 1], [7, 9, 2], [10, 11, 3]]]
-    names = list(naming.names(sentences, choices, [0, 1, 2, 3], given={}).values())
-    assert len(set(names)) == 4 and all(name.split() == [name] for name in names)
-    assert "york" in names[0] and "from" in names[0] and "to" in names[1] and "7" in names[3]
-
-
-def test_a_long_value_gives_a_name_its_first_whole_words():
-    words = ("the", "address", "and", "telephone", "number")
-    assert naming.names([words], [[(0, 5, 0)]], [0], given={}) == {0: "the_address_and"}
+def test_linkage_joins_what_points_one_way_and_keeps_to_its_limit(rng):
+    true = rng.integers(3, size=200)
+    directions = spectral.unit(np.eye(8)[true] + 0.15 * rng.normal(size=(200, 8)))
+    clusters = structure.link(directions, 10, rng)
+    assert len(set(clusters)) == len(set(zip(clusters, true))) == 3
+    assert len(set(structure.link(directions, 2, rng))) == 2
+    np.testing.assert_array_equal(structure.unlike(directions, true, 3), 1 - np.eye(3))
+    assert not structure.unlike(directions[:, :0], true, 3).any()
