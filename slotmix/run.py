@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 
@@ -17,10 +17,15 @@ from slotmix.errors import InputError
 from slotmix.runtime import overwriting, remote
 
 Row = dict[str, Any]
+Part = TypeVar("Part")
 
 CHECKPOINT_SECONDS = 30.0
 _RECORDS = ("run.json", "run.flags", "metrics.jsonl")
 FILES = frozenset([*_RECORDS, storage.MODEL_FILE, "result.json", "report.html"])  # Of every job.
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 class Run:
@@ -90,6 +95,25 @@ class Run:
     def out_of_time(self) -> bool:
         """By the clock of any host. They must all ask, and all get the same answer."""
         return hosts.anywhere(lambda: time.monotonic() >= self._deadline)
+
+    @contextlib.contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """For long work outside `loop.fit`, which `check_time` leaves with the run `cut_short`."""
+        try:
+            yield
+        except _OutOfTime:
+            self.cut_short = True
+
+    def check_time(self) -> None:
+        if self.cut_short or self.out_of_time:
+            raise _OutOfTime
+
+    def each(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """Checks the time before each part but the first, so that every attempt gets somewhere."""
+        for number, part in enumerate(parts):
+            if number:
+                self.check_time()
+            yield part
 
     def log(self, stage: str, row: Row) -> None:
         self.history.setdefault(stage, []).append(row)

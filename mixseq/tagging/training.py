@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mixseq.tagging import learning, report, result, time_limit
+from mixseq.tagging import learning, report, result
 from mixseq.tagging.data.batches import Examples
 from mixseq.tagging.data.generation import Generator
 from mixseq.tagging.model import tags as tags_lib
@@ -46,9 +46,11 @@ def train(
     if not tags_lib.labels_of(labelled):
         raise InputError("no training sentence has a span, so there is nothing to learn")
     tagger, about = fit(labelled, settings, run=run)
-    if not run.cut_short:
+    if run.cut_short:  # There is no time to score.
+        held_out = {}
+    else:
         about |= report.perplexities(about, labelled, tagger.settings)
-    scores = result.score(tagger, {} if run.cut_short else held_out, run.progress)
+    scores = result.score(tagger, held_out, run.progress)
     summary = result.summarise("tagger", labelled, {**scores, **about}, tagger.settings, run)
     return result.Result(tagger, summary, dict(run.history))
 
@@ -70,7 +72,7 @@ def fit(
     reader, generator = reader or Reader(settings), Generator(real, settings, unlabelled)
     # A stopgap must not take the place of a tagger that has already had some training.
     clock, examples = Run(progress=run.progress) if run.restore(stage) else run, None
-    with time_limit.stoppable(run):
+    with run.stoppable():
         examples = Examples(generator, reader, settings, clock)
     if examples is None:
         return _stopgap(real, settings)

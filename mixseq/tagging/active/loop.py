@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixseq.tagging import result, time_limit
+from mixseq.tagging import result
 from mixseq.tagging.active import migration, selection
 from mixseq.tagging.active.files import Files, LabelFile
 from mixseq.tagging.active.learner import Learner
@@ -132,7 +132,7 @@ class Loop:
 
     def learn(self) -> None:
         """From the store to the tagger."""
-        with time_limit.stoppable(self.run):
+        with self.run.stoppable():
             self._learner.update(self.store.labelled())
 
     def choose(self, batch: str, size: int, reissue: bool = False) -> list[Sentence]:
@@ -144,7 +144,7 @@ class Loop:
         left = size - result.size_of(chosen)[unit]
         # A budget in words is seldom spent to the last, and the same command must add nothing.
         if left > 0 and not (chosen and unit == "words") and not self.run.cut_short:
-            with time_limit.stoppable(self.run):
+            with self.run.stoppable():
                 chosen += self._choose_new(left)
         return [] if self.run.cut_short else [sentence.with_spans(None) for sentence in chosen]
 
@@ -173,6 +173,7 @@ class Loop:
             return []
         rng = np.random.default_rng([settings.seed, len(self.store.asked)])
         if tagger:
+            self.run.check_time()
             labelled = self.store.labelled()
             order = selection.by_policy(candidates, tagger, labelled, settings, rng, self.run)
         elif settings.policy == "random":

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from mixseq.tagging import policies, time_limit, training
+from mixseq.tagging import policies, training
 from mixseq.tagging.active.slot_features import SlotReader
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.tagger import Beliefs, Tagger
@@ -34,19 +34,17 @@ def by_policy(
 ) -> Iterable[int]:
     """The indices of the candidates, best first."""
 
-    def beliefs(member: Tagger) -> Beliefs:
-        return Beliefs.join(list(time_limit.checked(member.weigh(candidates, run.progress), run)))
+    def beliefs(model: Tagger) -> Beliefs:
+        return Beliefs.join(list(run.each(model.weigh(candidates, run.progress))))
+
+    def member(number: int) -> Tagger:
+        """The first is the tagger. The others differ in their seed, and keep no checkpoints."""
+        seed = int(np.random.default_rng([settings.seed, number]).integers(2**31))
+        return training.fit(labelled, settings.replace(seed=seed)).tagger if number else tagger
 
     def votes() -> np.ndarray:
-        """The other members differ from the tagger in their seed, and keep no checkpoints."""
-        tags = [beliefs(tagger).tags]
-        for member in range(1, settings.committee_size):
-            time_limit.check(run)
-            seed = int(np.random.default_rng([settings.seed, member]).integers(2**31))
-            tags.append(beliefs(training.fit(labelled, settings.replace(seed=seed)).tagger).tags)
-        return np.stack(tags)
+        return np.stack([beliefs(member(n)).tags for n in run.each(range(settings.committee_size))])
 
-    time_limit.check(run)
     lengths = np.array([len(sentence) for sentence in candidates])
     known = policies.Candidates(lengths, functools.cache(lambda: beliefs(tagger)), votes)
     return pick(policies.POLICIES, settings.policy)(known, rng)

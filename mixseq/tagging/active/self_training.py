@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mixseq.tagging import time_limit, training
+from mixseq.tagging import training
 from mixseq.tagging.active.slot_features import SlotReader
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.model.states import SENTENCES_AT_ONCE, Reader
@@ -73,7 +73,7 @@ def _pseudo_labels(
 ) -> list[Sentence]:
     """The sentences under the tags that the teachers agree on."""
     parts = []
-    for first in time_limit.checked(range(0, len(sentences), SENTENCES_AT_ONCE), run):
+    for first in run.each(range(0, len(sentences), SENTENCES_AT_ONCE)):
         states = reader([s.words for s in sentences[first : first + SENTENCES_AT_ONCE]])
         parts.append(np.mean([teacher.beliefs(states).log_probs for teacher in teachers], 0))
     if not parts:

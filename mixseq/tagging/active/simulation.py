@@ -64,7 +64,7 @@ def learn(
             loop.take(answers)
             loop.learn()
     result = loop.result()
-    if not loop.run.cut_short:
+    if result.summary["finished"]:
         result.summary |= report.perplexities(result.summary, loop.sample, loop.settings)
     return result
 

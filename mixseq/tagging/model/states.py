@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
-from mixseq.tagging import time_limit
 from mixseq.tagging.settings import TaggerSettings
 from slotmix import pretrained
 from slotmix.errors import InputError
@@ -83,7 +82,7 @@ class Reader:
         targets = batching.split(states.values, states.per_sentence)
         firsts = range(0, len(sentences), SENTENCES_AT_ONCE)
         bar = tqdm.tqdm(firsts, "encoding", disable=None if run and run.progress else True, delay=2)
-        for first in time_limit.checked(bar, run):
+        for first in run.each(bar) if run else bar:
             part = slice(first, first + SENTENCES_AT_ONCE)
             for target, value in zip(targets[part], self._cached(sentences[part])):
                 target[:] = np.frombuffer(value, np.float16).reshape(target.shape)
