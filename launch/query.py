@@ -54,7 +54,7 @@ class Querying(tagger.HeldOut):
 def query(
     job: jobs.Job, asking: Querying, settings: ActiveSettings, reading: Reading, writing: Writing
 ) -> dict[str, Any]:
-    from mixseq.tagging.active import files, loop  # They import JAX, which --help does without.
+    from mixseq.tagging.active import inbox, loop  # They import JAX, which --help does without.
 
     if not (paths := asking.pool or asking.train):
         raise InputError("--pool is required: the text to choose sentences from")
@@ -67,7 +67,7 @@ def query(
     # Flags such as --text_column describe the pool. What comes back is shaped as the batch was.
     shared = "encoding", "approved_only", "keep_conflicts", "keep_columns"
     returned = Reading(**{name: getattr(reading, name) for name in shared})
-    labelled = [files.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
+    labelled = [inbox.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
     held_out = asking.held_out(returned)
     slots = slot_induction.CuratedModel.load(corpora.locate(asking.slots)) if asking.slots else None
 

@@ -8,22 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixseq.tagging import result
-from mixseq.tagging.active import migration, selection
-from mixseq.tagging.active.files import Files, LabelFile
+from mixseq.tagging.active import inbox, migration, outbox, selection
 from mixseq.tagging.active.learner import Learner
 from mixseq.tagging.active.self_training import Predict
-from mixseq.tagging.active.store import Source, Store, key
+from mixseq.tagging.active.store import Store, key
+from mixseq.tagging.active.workdir import Workdir
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.tagger import Tagger
 from slotmix import formats, privacy, spans, storage
 from slotmix.errors import InputError, note
 from slotmix.formats import Reading, Writing
-from slotmix.formats.records import SKIPPED
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
-
-Labelled = Iterable[Sentence | storage.PathLike | LabelFile]
 
 _SAMPLE = 20_000  # Of the pool, for the work that needs no encoder.
 
@@ -38,7 +35,7 @@ class Request(NamedTuple):
 
 def query(
     pool: Iterable[Utterance],
-    labelled: Labelled = (),
+    labelled: inbox.Labelled = (),
     settings: ActiveSettings = ActiveSettings(),
     *,
     slots: Predict | None = None,
@@ -86,47 +83,40 @@ class Loop:
         self._slots, self._reading = _remembering(slots) if slots else None, reading
         migration.migrate(self.run, given, self.settings, reading.keep_columns)
         self.store = Store(self.run)
-        self._files = Files(self.run.folder, self.store)
+        self._workdir = Workdir(self.run.folder, self.store.written)
         held_out = result.held_out(dev, test)
         self._learner = Learner(self.settings, self.sample, self._slots, held_out, self.run)
 
-    def round(self, labelled: Labelled, request: Request | None) -> result.Result:
+    def round(self, labelled: inbox.Labelled, request: Request | None) -> result.Result:
         """With no `request`, it only learns."""
         path = request.path if request else None
         if path:
-            self._files.check_output(path)
+            outbox.check_output(self._workdir, path)
         known = tags_lib.labels_of(self.store.labelled())
         taken: dict[str, Any] = self.take(labelled)
         taken["new_types"] = sorted({*tags_lib.labels_of(self.store.labelled())} - {*known})
         self.learn()
         batch, config = list[Sentence](), None
         if request:
-            name = self._files.name(path) if path else ""
+            name = self._workdir.name(path) if path else ""
             batch = self._suggested(self.choose(name, self.settings.size, request.reissue))
             if not self.run.cut_short:
                 self.store.hand_out(name, batch)
-                if path:
-                    config = self._files.write_batch(path, batch, self._types(), request.writing)
+                config = self._write_batch(path, batch, request.writing) if path else None
                 self.store.save()
         outcome = self.result(**taken, asked=len(batch), config=config)
         outcome.batch = batch
         self.run.keep(outcome)
         return outcome
 
-    def take(self, labelled: Labelled) -> dict[str, int]:
+    def take(self, labelled: inbox.Labelled) -> dict[str, int]:
         """From files and sentences to the store, which is saved before any training starts."""
-        given: list[Any] = [labelled] if isinstance(labelled, str | os.PathLike) else list(labelled)
-        given = [LabelFile(one) if isinstance(one, str | os.PathLike) else one for one in given]
-        files = [one for one in given if isinstance(one, LabelFile)]
-        sentences = as_sentences(one for one in given if not isinstance(one, LabelFile))
-        tags_lib.require_labels([s for s in sentences if s.spans is not None], "labelled")
-        keep = *self._reading.keep_columns, SKIPPED
-        sources = [
-            source._replace(records=privacy.without_unused(source.records, keep))
-            for source in [*self._files.read(files), Source("", sentences, reviewed=True)]
-        ]
+        sources, whole_edits = inbox.read(self._workdir, labelled, self._reading.keep_columns)
         counts = self.store.take(sources, self.pool, self._reading.keep_conflicts)
-        self._files.write_labelled()
+        if self.store.answers:
+            for draft in outbox.draft_labelled(self._workdir, self.store.labelled(), whole_edits):
+                self._place(draft)
+                self.store.confirm(os.path.basename(draft.target), draft.digest)
         self.store.save()
         return counts
 
@@ -163,6 +153,19 @@ class Loop:
         }
         summary = result.summarise("active", labelled, figures, self.settings, self.run)
         return result.Result(self._learner.tagger, summary, dict(self.run.history), labelled)
+
+    def _write_batch(
+        self, path: storage.PathLike, batch: list[Sentence], writing: Writing
+    ) -> str | None:
+        drafts, config = outbox.draft_batch(self._workdir, path, batch, self._types(), writing)
+        for draft in drafts:
+            self._place(draft)
+        return config
+
+    def _place(self, draft: outbox.Draft) -> None:
+        """The store learns of a file first, so that no kill leaves one that it does not know."""
+        self.store.expect(self._workdir.name(draft.target), draft.digest)
+        outbox.place(draft)
 
     def _choose_new(self, size: int) -> list[Sentence]:
         settings, tagger, used = self.settings, self._tagger(), self.store.used()

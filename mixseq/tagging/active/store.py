@@ -167,6 +167,18 @@ class Store:
             # Its label was withdrawn, and a new file that gives the same again is now an answer.
             answer.said = {name: said for name, said in answer.said.items() if name[:1] != "*"}
 
+    def expect(self, name: str, digest: str) -> None:
+        """Saves that a file is about to have these contents."""
+        self.written[digest] = name
+        self.save()
+
+    def confirm(self, source: str, digest: str) -> None:
+        """One of `LABELLED_FILES` is in place. A return to earlier contents is now an edit."""
+        for earlier in [known for known, name in self.written.items() if name == source]:
+            del self.written[earlier]
+        self.written[digest] = source
+        self.list_in(source)
+
     def list_in(self, source: str) -> None:
         """Notes that one of `LABELLED_FILES` has just been written with every label."""
         for answer in self.answers.values():
