@@ -30,8 +30,8 @@ class MixupSettings(Settings):
     seed: int = seed_setting()
     encoder: str = setting(
         "auto",
-        f"A BERT or RoBERTa: its name on the Hugging Face hub, or a folder. `auto` is {ENGLISH} "
-        f"for English text, and {MULTILINGUAL} for any other.",
+        f"A pretrained encoder: its name on the Hugging Face hub, or a folder. `auto` is "
+        f"{ENGLISH} for English text, and {MULTILINGUAL} for any other.",
     )
     mixup: str | Callable = setting("mention", _MIXUP, choices=MIXUPS)
     mix_rate: float = setting(1.0, _MIX_RATE, at_least=0, at_most=100)
