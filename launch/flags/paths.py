@@ -54,8 +54,7 @@ def digest(names: Iterable[str]) -> str:
     for path in map(corpora.locate, names):
         for file in sorted(path.iterdir() if path.is_dir() else _read_with(path)):
             if file.is_file():
-                with file.open("rb") as contents:
-                    total.update(hashlib.file_digest(contents, "sha256").digest())
+                total.update(bytes.fromhex(overwriting.digest_of(file)))
             elif file == path:  # A pipe cannot be read twice, so it never counts as the same text.
                 total.update(os.urandom(16))
     return f"(contents {total.hexdigest()[:16]})"

@@ -57,7 +57,7 @@ def check(path: PathLike, original: str | None = None) -> None:
 def is_foreign(path: PathLike) -> bool:
     """Whether a file holds anything but what slotmix wrote there."""
     file = _local(path)
-    return file is not None and _digest(file) not in _logged(path)
+    return file is not None and digest_of(file) not in _logged(path)
 
 
 def start_log(folder: Path) -> None:
@@ -87,8 +87,8 @@ def approve(path: PathLike, new: Path) -> None:
     if place.suffix == ".safetensors" or not any(covered):  # No editor opens those.
         return
     check(path)
-    digest = _digest(new)
-    if not _logged(path) and (old := _local(path)) and _digest(old) != digest:
+    digest = digest_of(new)
+    if not _logged(path) and (old := _local(path)) and digest_of(old) != digest:
         names = (f"{remote.url_of(path) or place}.~{number}~" for number in itertools.count(1))
         kept = next(itertools.filterfalse(remote.exists, names))
         (remote.put if remote.url_of(path) else shutil.copy2)(old, kept)
@@ -138,6 +138,6 @@ def _resolved(path: PathLike) -> Path:
     return Path(path) if remote.url_of(path) else Path(path).expanduser().resolve()
 
 
-def _digest(file: Path) -> str:
+def digest_of(file: Path) -> str:
     with file.open("rb") as contents:
         return hashlib.file_digest(contents, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """Tells the loop's own files from those that a person has edited, as they may at any time."""
 
-import hashlib
 import os
 from collections.abc import Container
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from mixseq.tagging.active.store import LABELLED_FILES
 from slotmix import corpora, storage
-from slotmix.runtime import remote
+from slotmix.runtime import overwriting, remote
 
 
 class Workdir(NamedTuple):
@@ -30,5 +29,4 @@ class Workdir(NamedTuple):
 
 
 def digest(path: storage.PathLike) -> str:
-    with corpora.locate(path).open("rb") as contents:
-        return hashlib.file_digest(contents, "sha256").hexdigest()[:16]
+    return overwriting.digest_of(corpora.locate(path))[:16]
