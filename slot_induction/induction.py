@@ -17,7 +17,7 @@ from slot_induction.result import Induction, count_values
 from slot_induction.schema import naming
 from slot_induction.schema.seeds import Marks, Seeds
 from slot_induction.settings import SlotSettings
-from slot_induction.text import Phrase
+from slot_induction.text import Choices, Phrase
 from slot_induction.values import candidates, quality
 from slot_induction.values.candidates import Candidates
 from slotmix import conversations, storage
@@ -28,11 +28,11 @@ from slotmix.settings import pick
 
 
 class Learned(NamedTuple):
-    """A trained model; each value's slot and score; and the slots in use, as rankers see them."""
+    """A trained model; each value's slot, flat and by turn; and the slots in use, for a ranker."""
 
     parameters: Parameters
     chosen: np.ndarray
-    scores: np.ndarray
+    choices: list[Choices]
     found: ranking.Found
 
 
@@ -65,7 +65,7 @@ def induce(
         note(f"learning from the turns of `{speaker}`; --speaker=all takes everyone's")
     turns = conversations.turns(sentences, speaker)
     drawn = corpus_lib.sample(turns, settings.max_utterances, rng)
-    sample = drawn + known.absent(drawn)
+    sample = drawn + known.rare(drawn)
     phrases = [text.phrase(turn.units.words) for turn in sample]
     vocabulary = corpus_lib.vocabulary_of(sample)
     table = outside.read_table(vectors, vocabulary, [turn.units.words for turn in sample])
@@ -79,22 +79,15 @@ def induce(
 
     owners = marks.owners(learned.chosen, learned.chosen.max() + 1)
     slot_of_name = dict(zip(*(numbers.tolist() for numbers in owners)))
-    given = _given_names(learned, {slot: known.names[n] for n, slot in slot_of_name.items()})
-    used, among_used = np.unique(learned.chosen, return_inverse=True)
-    scores = np.asarray(pick(ranking.RANKERS, settings.ranker)(learned.found))
-    wanted = np.isin(used, list(given)) | (learned.found.quality >= settings.min_quality)
-    kept = [i for i in np.argsort(-scores, kind="stable").tolist() if wanted[i]]
-    fits = naming.fits(corpus, found.values, said, among_used)
+    seeded = {slot: known.names[name] for name, slot in slot_of_name.items()}
+    fits = naming.fits(corpus, found.values, said, text.number(learned.chosen))
     roles = naming.roles(corpus, found.values, learned.chosen)
-    names = naming.names({int(used[i]): fits[i] for i in kept}, given, roles)
+    names, leading, scores = _ranked(learned, seeded, fits, roles, settings)
 
     pinned = known.pinned(phrases, slot_of_name)
     reading = speaker, settings.prior_weight, settings.every_word
     tagger = SlotModel(vocabulary, learned.parameters, names, reader, pinned, *reading)
-    choices = model.choices_by_turn(corpus, found.values, learned.chosen, learned.scores)
-    tagged = tagger.tag(sentences, turns, dict(zip(sample, choices)))
-    ordered = list(names.values())
-    leading = {kept[ordered.index(name)]: name for name in ordered}  # Of those that were merged.
+    tagged = tagger.tag(sentences, turns, dict(zip(sample, learned.choices)))
     slots = _slots(leading, scores, learned.found, tagged)
     summary = {
         "task": "slots",
@@ -104,7 +97,7 @@ def induce(
         "learned_from": len(drawn),
         "prior": corpus.has_prior,
         "slots": len(slots),
-        "dropped_slots": len(used) - len(slots),
+        "dropped_slots": len(scores) - len(slots),
         "values": sum(slot.frequency for slot in slots),
     }
     if lost := [name for name in known.names if name not in names.values()]:
@@ -160,14 +153,31 @@ def _learn(
         ),
     )
     learned = found.grammar, found.seed_keys, embeddings, table, projection, selector, slots
-    return Learned(Parameters(*learned), chosen, scores, judged)
+    choices = model.choices_by_turn(corpus, values, chosen, scores)
+    return Learned(Parameters(*learned), chosen, choices, judged)
 
 
-def _given_names(learned: Learned, seeded: Mapping[int, str]) -> dict[int, str]:
-    """The names that need no guess: the user's own, and those of the contacts that were found."""
+def _ranked(
+    learned: Learned,
+    seeded: Mapping[int, str],
+    fits: np.ndarray,
+    roles: set[tuple[int, int]],
+    settings: SlotSettings,
+) -> tuple[dict[int, str], dict[int, str], np.ndarray]:
+    """Names the slots to keep, best first.
+
+    Returns those names by slot; each name's best row of `learned.found`; and every row's score.
+    """
     contacts = enumerate(map(naming.of_kind, CONTACTS), len(learned.parameters.slots))
-    found = {k: name for k, name in contacts if k in learned.chosen and name not in seeded.values()}
-    return found | dict(seeded)
+    given = dict(contacts) | dict(seeded)
+    used = np.unique(learned.chosen).tolist()
+    scores = np.asarray(pick(ranking.RANKERS, settings.ranker)(learned.found))
+    wanted = np.isin(used, list(given)) | (learned.found.quality >= settings.min_quality)
+    rows = [row for row in np.argsort(-scores, kind="stable").tolist() if wanted[row]]
+    names = naming.names({used[row]: fits[row] for row in rows}, given, roles)
+    ordered = list(names.values())
+    leading = {rows[ordered.index(name)]: name for name in ordered}
+    return names | given, leading, scores  # New text may have a kind of contact that this lacks.
 
 
 def _slots(

@@ -90,11 +90,11 @@ class Induction(Reported):
 
 
 def to_save(tagged: list[Sentence], model: SlotModel, keep: Collection[str]) -> list[Sentence]:
-    """Without unused fields. Another speaker's turn stays theirs, whichever field named them."""
-    spoken = conversations.spoken_by(tagged, model.speaker)
+    """Without unused fields. A turn keeps its dialogue and speaker, whichever fields named them."""
+    added = conversations.labelled(tagged, model.speaker)
     return [
-        s if own else dataclasses.replace(s, meta={"speaker": "other", **s.meta})
-        for s, own in zip(privacy.without_unused(tagged, keep), spoken)
+        dataclasses.replace(s, meta={**own, **s.meta}) if own else s
+        for s, own in zip(privacy.without_unused(tagged, keep), added)
     ]
 
 

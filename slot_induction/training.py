@@ -140,4 +140,4 @@ def train(
         now = Trained(params, slots, linear_policy.choose(params, data.inputs))
         if run.cut_short:
             break
-    return now._replace(chosen=linear_policy.choose(now.params, data.inputs))
+    return now

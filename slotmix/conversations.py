@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from slotmix import units
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.sentence import Sentence
 from slotmix.units import Units
 
@@ -38,6 +38,9 @@ _AGENTS = {
     *("agent", "assistant", "system", "sys", "bot", "chatbot", "ai", "gpt", "model", "wizard"),
     *("operator", "support", "staff", "admin", "tool", "function", "developer"),
 }
+_ROLES = _USERS | _AGENTS
+
+Dialogue = tuple[str, str]  # A file, and an id within it.
 
 
 class Turn(NamedTuple):
@@ -67,9 +70,29 @@ def choose_speaker(sentences: Sequence[Sentence], asked: str | None) -> str | No
 
 
 def spoken_by(sentences: Sequence[Sentence], speaker: str | None) -> list[bool]:
-    """Whether each turn is that speaker's. One that names no speaker is."""
+    """Whether each turn is that speaker's. One that names no speaker is.
+
+    Where nobody has that name, as in a log that gives users their own, all but agents stand in.
+    """
     names = _column(sentences, _SPEAKER_FIELDS)
-    return [speaker is None or not name or _is(name, speaker) for name in names]
+    own = {name for name in set(names) if name and (speaker is None or _is(name, speaker))}
+    if not own and (own := {name for name in set(names) if name and _plain(name) not in _AGENTS}):
+        note(f"no turn is by `{speaker}`, so taking those of {', '.join(sorted(own)):.100}")
+    return [not name or name in own for name in names]
+
+
+def labelled(sentences: Sequence[Sentence], speaker: str | None) -> list[dict[str, str]]:
+    """Each turn's `dialogue` and `speaker` under those names, to store for the user's fields.
+
+    Those may hold an address, so other speakers are just `agent`, and dialogues are numbered.
+    """
+    numbers: dict[Dialogue, int] = {}
+    names, spoken = _column(sentences, _SPEAKER_FIELDS), spoken_by(sentences, speaker)
+    return [
+        ({"speaker": speaker if own else "agent"} if name and speaker else {})
+        | ({"dialogue": str(numbers.setdefault(key, len(numbers) + 1))} if key[1] else {})
+        for name, own, key in zip(names, spoken, _dialogues(sentences))
+    ]
 
 
 def turns(sentences: Sequence[Sentence], speaker: str | None) -> list[Turn | None]:
@@ -85,15 +108,15 @@ def turns(sentences: Sequence[Sentence], speaker: str | None) -> list[Turn | Non
             known[key] = units.of(sentence)
         return known[key]
 
-    names, dialogues = _column(sentences, _SPEAKER_FIELDS), _column(sentences, _DIALOGUE_FIELDS)
-    latest: dict[str, tuple[str, Sentence, Sentence | None]] = {}
+    names, dialogues = _column(sentences, _SPEAKER_FIELDS), _dialogues(sentences)
+    latest: dict[Dialogue, tuple[str, Sentence, Sentence | None]] = {}
     found: list[Turn | None] = []
     for sentence, name, dialogue, own in zip(
         sentences, names, dialogues, spoken_by(sentences, speaker)
     ):
         last_name, last, asked = latest.get(dialogue, ("", None, None))
         asked = asked if name and _is(name, last_name) else last
-        if (name or dialogue) and len(sentence):
+        if (dialogue[1] or _plain(name) in _ROLES) and len(sentence):
             latest[dialogue] = name, sentence, asked
         found.append(answer(read(sentence), asked) if own else None)
     return found
@@ -104,6 +127,11 @@ def answer(said: Units, asked: Sentence | None) -> Turn:
     if asked is None or not 0 < len(said.words) <= SHORT_ANSWER:
         return Turn(said)
     return Turn(said, units.of(asked).last(QUESTION))
+
+
+def _dialogues(sentences: Sequence[Sentence]) -> list[Dialogue]:
+    files = (sentence.origin.rpartition(":")[0] for sentence in sentences)
+    return list(zip(files, _column(sentences, _DIALOGUE_FIELDS)))
 
 
 def _column(sentences: Sequence[Sentence], fields: Sequence[str]) -> list[str]:

@@ -20,10 +20,10 @@ _WIDE = "０１２３４５６７８９－‐‑−＋＠．／：（）"
 _NARROW = str.maketrans(_WIDE, "0123456789----+@./:()")
 
 _LETTER = rf"[\w--{UNSPACED}--\p{{Hangul}}]"  # These scripts may touch a value with no space.
-_OPEN, _CLOSE = rf"(?<!{_LETTER}|\d[.,:])", rf"(?!{_LETTER}|[.,:]\d)"
+_OPEN, _CLOSE = rf"(?<!{_LETTER}|\d\.)", rf"(?!{_LETTER}|\.\d)"
 _LOCAL = rf"[{_LETTER}.%+'\-]"  # linkify knows only the addresses that are in ASCII.
 _EMAIL = rf"(?<!{_LOCAL})['.]*+\K{_LOCAL}++@[{_LETTER}\-]++(?:\.[{_LETTER}\-]++)+"
-_SITE = r"^www\.|\.(?:com|org|net|edu|gov|co\.\w\w)\b|/"
+_SITE = r"(?i)^www\.|\.(?:com|org|net|edu|gov|info|io|eu|de|fr|nl|uk|ru|cn|jp|br)\b|/"
 _AREA_CODE = r"(?:\(?0\d{1,4}\)?|\(\d{3}\)|\d{3}(?=[.-]))[ ./-]+\d(?:[ .-]?\d){4,8}"
 _NUMBER = r"\d++(?:[.,'\xa0\u202f]\d++| \d{3}\b)*+"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
@@ -80,10 +80,13 @@ def _candidates(text: str) -> Iterator[Match]:
         return
     yield from _matches(text, "id", r"[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}(?: \d{1,3})?")  # An IBAN.
     yield from _matches(text, "card", r"\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}")
+    yield from (
+        m for m in _matches(text, "card", r"[3-6]\d{14,15}") if _luhn(text[m.start : m.end])
+    )
     yield from _matches(text, "amount", rf"{_CURRENCY} ?{_NUMBER}k?|{_NUMBER} ?{_UNIT}")
     yield from _matches(text, "date", _date())
     yield from _matches(text, "time", rf"{_CLOCK}{_HALF_DAY}?|[01]?\d(?:\.[0-5]\d)?{_HALF_DAY}")
-    numbers = _matches(text, "phone", r"\+? ?\(?\d(?:[ ./-]{0,3}\(?\d\)?){6,16}")
+    numbers = _matches(text, "phone", r"\+? ?\(?\d(?:[ ./-]{0,3}\(?\d\)?){6,16}(?<! \d)")
     yield from (m for m in _trimmed(text, numbers) if _is_phone(text[m.start : m.end]))
     ids = _matches(text, "id", r"#?[A-Za-z\d]++(?:[-_/][A-Za-z\d]++)*+")
     yield from (m for m in ids if _is_id(text[m.start : m.end]))
@@ -112,6 +115,12 @@ def _links(text: str) -> Iterator[Match]:
             # "thanks.It" and "ok.so" end in a country's domain too.
             if "//" in link.raw or _compiled(_SITE).search(link.raw):
                 yield Match(link.index, link.last_index, "url")
+
+
+def _luhn(digits: str) -> bool:
+    """Whether the last digit is the check digit that a card's number ends with."""
+    doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+    return (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
 
 
 def _is_phone(value: str) -> bool:
@@ -162,7 +171,7 @@ def _date() -> str:
         r"[0-3]?\d([./-])[0-3]?\d\2(?:19|20)?\d\d",
         r"[0-3]\d/[0-3]\d(?!/)",
         r"(?:\d{4}[年년] ?)?[01]?\d[月월] ?[0-3]?\d[日号號일]",
-        rf"{_DAY}\.?(?: of| de)? {month}{_YEAR}",
+        rf"{_DAY}\.?(?: of| de)? {month}(?! (?i:i|we)\b){_YEAR}",
         rf"{month}\.? (?:the )?{_DAY}(?!{_HALF_DAY}){_YEAR}",
     ]
     return rf"(?:(?i:{any_of(dates.get_day_names)}),? (?:the )?)?(?:{'|'.join(forms)})"

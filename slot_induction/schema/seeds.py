@@ -10,7 +10,7 @@ import scipy  # Its `optimize` is slow to import, and only training uses it.
 
 from slot_induction import text
 from slot_induction.text import Choice, Choices, Phrase, Runs, phrase
-from slotmix import units
+from slotmix import patterns, units
 from slotmix.conversations import Turn
 from slotmix.errors import InputError
 from slotmix.runtime import batching
@@ -127,14 +127,15 @@ class Seeds(NamedTuple):
         runs = [(first + start, first + end) for first, own in found for start, end in own]
         return Runs(*np.array(runs, int).reshape(-1, 2).T)
 
-    def absent(self, turns: Sequence[Turn]) -> list[Turn]:
-        """Each seed that the turns lack, as a turn of its own, so that it is learned from too."""
+    def rare(self, turns: Sequence[Turn]) -> list[Turn]:
+        """Each seed that is rare in the turns, as a turn of its own, so that it is learned from too."""
         seen = self._counts([phrase(turn.units.words) for turn in turns] if self.names else [])
         if self.names and not seen:
             raise InputError(
                 "no seed value occurs in the utterances; give values as they are written"
             )
-        return [turn for turn in dict.fromkeys(self.said) if phrase(turn.units.words) not in seen]
+        said = dict.fromkeys(self.said)
+        return [turn for turn in said if seen[phrase(turn.units.words)] < LEARNED_FROM]
 
     def _counts(self, sentences: Sequence[Phrase]) -> collections.Counter[Phrase]:
         found = zip(sentences, occurrences(self.names_of, sentences))
@@ -143,12 +144,17 @@ class Seeds(NamedTuple):
     def pinned(self, sentences: Sequence[Phrase], slot_of: Mapping[int, int]) -> dict[Phrase, int]:
         """The slot of each seed that has one name, and is too rare for the text to know better."""
         seen = self._counts(sentences)
+
+        def fits(seed: Phrase) -> bool:
+            """The model stores what is pinned, so a number that may be private is not."""
+            if seed[0] in units.STAND_INS.values():
+                return True
+            return seen[seed] < LEARNED_FROM and not patterns.private(" ".join(seed))
+
         return {
             seed: slot_of[min(names)]
             for seed, names in self.names_of.items()
-            if len(names) == 1
-            and min(names) in slot_of
-            and (seen[seed] < LEARNED_FROM or seed[0] in units.STAND_INS.values())
+            if len(names) == 1 and min(names) in slot_of and fits(seed)
         }
 
     def marks(self, places: Sequence[Place]) -> Marks:

@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 from slotmix import conversations
@@ -48,6 +50,24 @@ def test_a_short_answer_has_the_last_turn_by_someone_else_in_its_dialogue(fields
         fields=fields,
     )
     assert questions(sentences, "user") == [None, "", "What time", "What time", None, ""]
+
+
+def test_users_with_names_of_their_own_stand_in_for_the_user():
+    sentences = log((1, "Anna", "hi"), (1, "bot", "hi"))
+    assert conversations.spoken_by(sentences, "customer") == [True, False]
+    assert conversations.spoken_by(sentences[1:], "customer") == [False]
+
+
+def test_a_dialogue_ends_with_its_file():
+    sentences = log((1, "agent", "What time"), (1, "user", "7"))
+    sentences = [dataclasses.replace(s, origin=f"{n}.json:1") for n, s in enumerate(sentences)]
+    assert questions(sentences, "user") == [None, ""]
+
+
+def test_stored_turns_keep_their_structure_but_no_address():
+    rows = [("a@example.com", "maria@example.com", "Yes?"), ("a@example.com", "user", "7")]
+    stored = conversations.labelled(log(*rows, fields=("ticket_id", "author")), "user")
+    assert stored == [{"speaker": name, "dialogue": "1"} for name in ("agent", "user")]
 
 
 def test_lines_with_no_dialogue_or_speaker_stand_alone():

@@ -4,7 +4,12 @@ from slotmix import patterns
 
 WHOLE = {
     "email": ["sabine.franke33@example.net", "o'neil+shop@mail.example.co.uk", "jörg@büro.de"],
-    "url": ["https://shop.example.org/item/79?x=1&y=2", "www.example.de", "example.com/help"],
+    "url": [
+        "https://shop.example.org/item/79?x=1&y=2",
+        "www.example.de",
+        "Example.IO",
+        "example.com/help",
+    ],
     "phone": [
         *("+49 30 23125839", "069/90009481", "(415) 555-0134", "415-555-0134", "020 7946 0123"),
         *(
@@ -15,7 +20,7 @@ WHOLE = {
             "０９０－１２３４－５６７８",
         ),
     ],
-    "card": ["4111 1111 1111 1111", "3782-822463-10005"],
+    "card": ["4111 1111 1111 1111", "3782-822463-10005", "4111111111111111"],
     "id": [
         "908794485-A7",
         "025039052",
@@ -64,6 +69,11 @@ def test_a_value_is_found_whole_wherever_it_stands(kind, value):
 )
 def test_ordinary_words_and_numbers_are_left_alone(text):
     assert found(text) == []
+
+
+def test_a_contact_is_found_beside_a_number():
+    assert found("Jane,415,jane@example.com") == [("jane@example.com", "email")]
+    assert found("I rang +1 415 555 0123 2 times") == [("+1 415 555 0123", "phone")]
 
 
 def test_a_long_bare_number_is_private_since_it_may_be_a_phone_or_a_card():
