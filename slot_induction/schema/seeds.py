@@ -128,7 +128,7 @@ class Seeds(NamedTuple):
         return Runs(*np.array(runs, int).reshape(-1, 2).T)
 
     def rare(self, turns: Sequence[Turn]) -> list[Turn]:
-        """Each seed that is rare in the turns, as a turn of its own, so that it is learned from too."""
+        """Each seed that is rare in the turns, as a turn of its own to learn from."""
         seen = self._counts([phrase(turn.units.words) for turn in turns] if self.names else [])
         if self.names and not seen:
             raise InputError(

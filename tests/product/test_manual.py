@@ -36,7 +36,8 @@ def test_the_tutorial_names_the_slots_that_are_really_found(real_encoder, sandbo
     (sandbox / ENCODER).parent.mkdir()
     (sandbox / ENCODER).symlink_to(real_encoder)  # A folder of that name comes before the hub.
     manual.follow(manual.examples(TUTORIAL), slotmix)
-    assert "](origin) to [" in (sandbox / "runs/final/rasa/data/nlu.yml").read_text("utf-8")
+    examples = (sandbox / "runs/slots/curated/rasa/data/nlu.yml").read_text("utf-8")
+    assert "from [Boston](origin) to [New York](destination)" in examples
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p != TUTORIAL], ids=lambda page: page.stem)
