@@ -45,7 +45,7 @@ def test_no_cut_and_no_flipped_bit_goes_unnoticed(tmp_path):
         except InputError as error:
             assert str(path) in str(error)
         else:
-            assert same(arrays) and about == {"format_version": 1, "task": "toy"}
+            assert same(arrays) and about == {"format_version": 2, "task": "toy"}
 
 
 def test_a_newer_a_foreign_or_a_missing_model_is_named(tmp_path):

@@ -60,9 +60,9 @@ def test_augment_writes_the_input_and_then_new_sentences(command, files, pool, t
 
 
 def test_an_unknown_tag_is_named_with_its_file_and_line(call, encoder, tmp_path, caplog):
-    (tmp_path / "bad.conll").write_text("to\tO\nOslo\tB-city\n\nto\tO\nRome\tX-city\n")
+    (tmp_path / "bad.conll").write_text("to\tO\nOslo\tB-city\n\nto\tO\nRome\tX-city\n\nhi\tO\n")
     flags = {"train": tmp_path / "bad.conll", "workdir": tmp_path / "run", "encoder": encoder}
-    assert call("train", task="tagger", steps=1, **flags)["sentences"] == 1
+    assert call("train", task="tagger", steps=1, **flags)["sentences"] == 2
     assert "bad.conll:5" in caplog.text
 
 

@@ -164,7 +164,8 @@ def test_only_the_speakers_turns_are_rasa_examples(induction_of, tmp_path):
         induction = induction_of(tagged)
         vars(induction.model)["speaker"] = "user"
         curate(induction).save(out)
-        assert blocks(rasa_files(out)[0], "intent") == {"inform": ["to Oslo"]}
+        examples = formats.read_sentences(out / "rasa/data/nlu.yml")
+        assert [example.text for example in examples] == ["to Oslo"]
         tagged = result.read_state(out / "curation.json")[0]
 
 
