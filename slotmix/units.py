@@ -7,6 +7,7 @@ cut them. Chinese stays a character a unit, since its values often end inside a 
 import bisect
 import itertools
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
@@ -52,6 +53,10 @@ def of(sentence: Sentence, join: bool = True) -> Units:
         kinds[first] = kind
         inner.update(range(first + 1, end))
         inner.difference_update([first, end])
+    if not inner and not any(kinds):  # As in most sentences.
+        return Units(
+            tuple(sentence.words), tuple(kinds), _glued(offsets), tuple(range(len(offsets) + 1))
+        )
     edges = [token for token in range(len(offsets) + 1) if token not in inner]
     places = [(offsets[a][0], offsets[b - 1][1]) for a, b in itertools.pairwise(edges)]
     kinds = [kinds[token] for token in edges[:-1]]
@@ -59,8 +64,11 @@ def of(sentence: Sentence, join: bool = True) -> Units:
         STAND_INS.get(kind) or unicodedata.normalize("NFC", text[start:end])
         for (start, end), kind in zip(places, kinds)
     )
-    glued = (a[1] == b[0] for a, b in itertools.pairwise([(-1, -1), *places]))
-    return Units(tuple(words), tuple(kinds), tuple(glued), tuple(edges))
+    return Units(tuple(words), tuple(kinds), _glued(places), tuple(edges))
+
+
+def _glued(places: Sequence[tuple[int, int]]) -> tuple[bool, ...]:
+    return tuple([a[1] == b[0] for a, b in itertools.pairwise([(-1, -1), *places])])
 
 
 def whole_values(sentence: Sentence) -> list[tuple[int, int, str]]:
