@@ -1,0 +1,12 @@
+song_name: 歌曲的名字
+singer_name: 歌手的名字
+song_type: 歌曲的类型或风格
+song_language: 歌曲的语言
+album_name: 专辑的名字
+date: 日期
+location: 城市或地点
+story_name: 故事的名字
+story_tag: 故事的类别
+poem_name: 诗的题目
+fiction_name: 小说的名字
+movie_name: 电影的名字
