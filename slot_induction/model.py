@@ -13,6 +13,7 @@ from slot_induction.features import contexts
 from slot_induction.features.contexts import Embeddings
 from slot_induction.features.outside import Projection, Reader
 from slot_induction.schema import seeds
+from slot_induction.schema.known import KnownSlot
 from slot_induction.text import Choice, Choices, Phrase, Runs, Vocabulary
 from slot_induction.values import segmenter
 from slot_induction.values.grammar import Grammar
@@ -54,6 +55,7 @@ class SlotModel:
       speaker: whose turns get tags; None for everyone's.
       prior_weight, every_word: as in the settings.
       reads_units: false for a model of format 1, which was trained on single tokens.
+      schema: the slots that the user gave, without their examples.
     """
 
     vocabulary: Vocabulary
@@ -65,6 +67,7 @@ class SlotModel:
     prior_weight: float = 0.0
     every_word: bool = False
     reads_units: bool = True
+    schema: tuple[KnownSlot, ...] = ()
 
     def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
         """The utterances, in order, with the values of the kept slots as their spans."""

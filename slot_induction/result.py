@@ -38,6 +38,7 @@ class Induction(Reported):
       tagged: the utterances in order, with the slots' values as spans.
       summary: the contents of result.json.
       places: where the report's map puts the leading slots and their values.
+      edits: those that an earlier model hands on, as YAML.
     """
 
     model: SlotModel
@@ -47,6 +48,7 @@ class Induction(Reported):
     settings: dict[str, Any]
     history: dict[str, list[Row]]
     places: list[report.Place]
+    edits: str = ""
 
     def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
         """Tags new utterances."""

@@ -1,0 +1,164 @@
+"""The slots that the user already knows, from YAML, a JSON Schema or a mapping of either shape."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import yaml
+
+from slot_induction.schema.matching import Matcher
+from slotmix import formats, storage
+from slotmix.errors import InputError
+
+Given = storage.PathLike | Mapping[str, Any]
+
+_WRAPPERS = ("function", "parameters", "input_schema")  # Of a function-calling API's tool.
+_DEEPEST = 8  # References within references.
+
+
+class KnownSlot(NamedTuple):
+    """A slot of the user's schema. Only its name is needed.
+
+    Attributes:
+      values, pattern: a closed list and a regular expression. The slot takes nothing else.
+      type: a word such as date or integer; in a JSON Schema, the `format` or else the `type`.
+    """
+
+    name: str
+    description: str = ""
+    examples: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    pattern: str = ""
+    type: str = ""
+
+
+def read(given: Given, seeds: bool = False) -> tuple[KnownSlot, ...]:
+    """Reads a schema. That of `seeds` has only examples, so there a lone text is one."""
+    where = "seeds" if seeds else "schema"
+    if isinstance(given, str) or hasattr(given, "__fspath__"):
+        where, given = str(given), _load(str(given))
+    if not given or not isinstance(given, Mapping):
+        line = "city: [paris, new york]" if seeds else "city: Where the guest wants to go"
+        raise InputError(f"{where}: expected a line for each slot, such as `{line}`")
+    entries = [(k, {"examples": v}) for k, v in given.items()] if seeds else _entries(given)
+    slots: dict[str, KnownSlot] = {}
+    for name, fields in entries:
+        try:
+            slot = _slot(name, fields)
+            if slots.setdefault(slot.name, slot) is not slot:
+                raise InputError("is given twice; keep one")
+            if seeds and fields["examples"] is None:
+                raise InputError("needs a list of values")
+        except InputError as error:
+            raise InputError(f"{where}: the slot {name!r:.60}: {error}") from None
+    if not slots:
+        raise InputError(f"{where}: has no slots; list them under `properties`")
+    return tuple(slots.values())
+
+
+def tag_name(name: str) -> str:
+    """A name fit for a BIO tag."""
+    return unicodedata.normalize("NFC", "_".join(name.split()))
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text, `no`, `7:30` and `007` too, and loses no repeated key."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for number, (key, _) in enumerate(node.value):
+            if key.value in keys[:number]:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} comes twice", key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _load(path: str) -> Any:
+    try:
+        return yaml.load("\n".join(formats.read_lines(path)).expandtabs(2), _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = " ".join(str(getattr(error, "problem", error)).split())
+        raise InputError(
+            f"{path}{f':{mark.line + 1}' if mark else ''}: not YAML or JSON ({problem}); put "
+            "single quotes around a pattern, and around text that has punctuation"
+        ) from None
+
+
+def _entries(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each slot's name and fields."""
+    for wrapper in _WRAPPERS:
+        inner = given.get(wrapper)
+        if isinstance(inner, Mapping) and {"properties", *_WRAPPERS} & set(inner):
+            given = inner
+    if isinstance(given.get("properties"), Mapping):
+        for name, body in given["properties"].items():
+            yield name, _of_json_schema(_flattened(body, given))
+        return
+    for name, body in given.items():
+        short = "description" if body is None or isinstance(body, str) else "examples"
+        yield name, body if isinstance(body, Mapping) else {short: body}
+
+
+def _flattened(body: Any, root: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+    """A property's keywords, with those of what it refers to, of its items and of its choices."""
+    if not isinstance(body, Mapping) or depth > _DEEPEST or body.get("type") == "null":
+        return {}
+    target: Any = root if "$ref" in body else None
+    for step in str(body.get("$ref")).split("/")[1:]:
+        target = target.get(step) if isinstance(target, Mapping) else None
+    choices = [c for key in ("anyOf", "oneOf", "allOf") for c in _listed(body.get(key))]
+    parts = [_flattened(part, root, depth + 1) for part in (target, body.get("items"), *choices)]
+    own = {key: value for key, value in body.items() if (key, value) != ("type", "array")}
+    listed = [
+        v for part in (*parts, own) for key in ("enum", "const") for v in _listed(part.get(key))
+    ]
+    return {k: v for part in (*parts, own) for k, v in part.items()} | {
+        "enum": listed,
+        "const": None,
+    }
+
+
+def _of_json_schema(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Beside a `format`, a pattern is taken to describe the normal form and not the text."""
+    types = [kind for kind in _listed(keywords.get("type")) if kind != "null"]
+    return {
+        "description": keywords.get("description") or keywords.get("title"),
+        "examples": [v for own in _listed(keywords.get("examples")) for v in _listed(own)],
+        "values": [value for value in keywords.get("enum", ()) if value not in (None, "null")],
+        "pattern": None if "format" in keywords else keywords.get("pattern"),
+        "type": keywords.get("format") or next(iter(types), None),
+    }
+
+
+def _slot(name: Any, given: Mapping[str, Any]) -> KnownSlot:
+    fields: dict[str, Any] = {}
+    for key, value in given.items():
+        key = "values" if key == "enum" else key
+        if key not in (keys := KnownSlot._fields[1:]):
+            close = difflib.get_close_matches(str(key), keys, 1) or keys
+            raise InputError(f"has no field {key!r:.40}; write {' or '.join(close)}")
+        if key in ("examples", "values"):
+            texts = (_text(item, f"each of its {key}") for item in _listed(value))
+            fields[key] = tuple(dict.fromkeys(filter(None, texts)))
+        elif value is not None:
+            fields[key] = _text(value, f"its {key}")
+    slot = KnownSlot(tag_name(_text(name, "its name")), **fields)
+    if not slot.name or not slot.name.isprintable():
+        raise InputError("needs a name, with no control character")
+    if slot.type == "object":
+        raise InputError("is an object; give its properties as slots of their own")
+    Matcher(pattern=slot.pattern)
+    return slot
+
+
+def _listed(value: Any) -> list[Any]:
+    several = isinstance(value, list | tuple | set | frozenset)
+    return list(value) if several else [] if value is None else [value]
+
+
+def _text(value: Any, what: str) -> str:
+    if type(value) not in (str, int, float):
+        raise InputError(f"{what} must be text; put single quotes around it")
+    # YAML reads JSON's escapes of an emoji as two halves.
+    return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
