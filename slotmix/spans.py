@@ -1,7 +1,7 @@
 """Labelled runs of tokens, and the tag schemes that spell them."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slotmix.errors import InputError
 
@@ -15,15 +15,22 @@ class _Run(NamedTuple):
 class Span(_Run):
     """Tokens `start` up to, not including, `end`, under a `label`.
 
-    A predicted span also has a `score` from 0 to 1. That is no part of the tuple, so the span
-    still equals the gold one that it found.
+    A predicted span also has a `score` from 0 to 1, and may have the `normal` form of its value,
+    such as 4 for "four people". Those are no part of the tuple, so the span still equals the gold
+    one that it found.
     """
 
     score: float | None = None
+    normal: Any = None
 
     def scored(self, score: float | None) -> "Span":
         span = Span(*self)
         span.score = score
+        return span
+
+    def with_normal(self, normal: Any) -> "Span":
+        span = self.scored(self.score)
+        span.normal = normal
         return span
 
 

@@ -176,13 +176,14 @@ def fields(sentence: Sentence, reserved: Sequence[str] = ()) -> Record:
 
 
 def quoted_spans(sentence: Sentence) -> list[Record]:
-    """Each span's start, end, label and text, and the score of a predicted one."""
+    """Each span's start, end, label and text, and the score and normal form of a predicted one."""
     found: list[Record] = [
         {"start": start, "end": end, "label": label, "text": sentence.text[start:end]}
         for start, end, label in annotations.marks_of(sentence) or ()
     ]
     for item, span in zip(found, sentence.spans or ()):
         item |= {} if span.score is None else {"score": round(float(span.score), 3)}
+        item |= {} if span.normal is None else {"normal": span.normal}
     return found
 
 
