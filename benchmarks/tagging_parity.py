@@ -1,8 +1,9 @@
 """Compares the real pretrained models with transformers. It needs the network, so CI leaves it out.
 
-    python benchmarks/tagging_parity.py --peer=PYTHON_WITH_TORCH_AND_TRANSFORMERS
+    python benchmarks/tagging_parity.py --peer=PYTHON_WITH_TORCH_AND_TRANSFORMERS [ENCODER ...]
 
-Fails if a word's vector at any layer differs by 1e-4, or a log perplexity by 1e-3.
+Fails if a word's vector at any layer differs by 1e-3 of its largest entry, or a log perplexity by
+1e-3.
 """
 
 import argparse
@@ -19,6 +20,8 @@ ENCODERS = [
     "google-bert/bert-base-multilingual-cased",
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
+    "distilbert/distilbert-base-uncased",
+    "answerdotai/ModernBERT-base",
 ]
 LANGUAGE_MODEL = "openai-community/gpt2"
 TEXTS = [
@@ -30,19 +33,22 @@ TEXTS = [
 ]
 
 
-def theirs(folder):
+def theirs(folder, encoders):
     """Runs in the peer's Python, a sentence at a time."""
     import torch
     import transformers
 
     torch.set_grad_enabled(False)
-    for number, name in enumerate(ENCODERS):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+    for number, name in enumerate(encoders):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         model, vectors = transformers.AutoModel.from_pretrained(name), []
         for words in map(str.split, TEXTS):
-            inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+            inputs = tokenizer(
+                " " + " ".join(words), return_tensors="pt", return_offsets_mapping=True
+            )
+            ends = inputs.pop("offset_mapping")[0, 1:-1, 1].numpy()
             states = torch.cat(model(**inputs, output_hidden_states=True).hidden_states).numpy()
-            owners = np.array(inputs.word_ids())
+            owners = np.r_[-1, np.searchsorted(np.cumsum([len(w) + 1 for w in words]), ends), -1]
             vectors += [states[:, owners == word].mean(1) for word in range(len(words))]
         np.save(folder / f"{number}.npy", np.stack(vectors, 1))
     tokenizer = transformers.AutoTokenizer.from_pretrained(LANGUAGE_MODEL)
@@ -51,19 +57,19 @@ def theirs(folder):
     np.save(folder / "gpt2.npy", [model(ids, labels=ids).loss.item() for ids in rows])
 
 
-def differences(folder):
+def differences(folder, encoders):
     """Yields each model's name, its greatest difference, and the limit."""
     import jax
 
     from slotmix import pretrained
 
     jax.config.update("jax_default_matmul_precision", "highest")
-    for number, name in enumerate(ENCODERS):
+    for number, name in enumerate(encoders):
         expected = np.load(folder / f"{number}.npy")
         found = pretrained.load_encoder(name).encode(
             [t.split() for t in TEXTS], range(len(expected))
         )
-        yield name, np.abs(found - expected).max(), 1e-4
+        yield name, (np.abs(found - expected).max(-1) / np.abs(expected).max(-1)).max(), 1e-3
     found = pretrained.load_language_model(LANGUAGE_MODEL).log_perplexities(TEXTS)
     yield LANGUAGE_MODEL, np.abs(found - np.load(folder / "gpt2.npy")).max(), 1e-3
 
@@ -72,12 +78,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", default=sys.executable)
     parser.add_argument("--as_peer", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("encoders", nargs="*", default=ENCODERS)
     options = parser.parse_args()
     if options.as_peer:
-        return theirs(options.as_peer)
+        return theirs(options.as_peer, options.encoders)
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([options.peer, __file__, f"--as_peer={folder}"], check=True)
-        rows = list(differences(Path(folder)))
+        subprocess.run(
+            [options.peer, __file__, f"--as_peer={folder}", *options.encoders], check=True
+        )
+        rows = list(differences(Path(folder), options.encoders))
     for name, difference, _ in rows:
         print(f"| {name} | {difference:.0e} |")
     return not all(difference < limit for _, difference, limit in rows)

@@ -36,21 +36,28 @@ class Linear(nn.Module):
         return y + self.param("bias", UNSET, (self.features,)) if self.use_bias else y
 
 
+def gelu(x: jax.Array) -> jax.Array:
+    """The exact GELU. That of `jax.nn` takes a slower erfc."""
+    return x * (0.5 + 0.5 * jax.lax.erf(x * 0.5**0.5))
+
+
 def by_head(keys: jax.Array, values: jax.Array, heads: int) -> KeyValues:
     """From `[rows, length, width]` to the form that `attend` reads and a decoder caches."""
     chex.assert_equal_shape([keys, values])
     return _split(keys, heads).mT, _split(values, heads)
 
 
-def attend(queries: jax.Array, memory: KeyValues, mask: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """softmax(q k / sqrt(depth)) v in each head, where `mask` `[rows, queries, keys]` allows.
+def attend(
+    queries: jax.Array, memory: KeyValues, mask: jax.Array, bias: chex.Numeric = 0.0
+) -> tuple[jax.Array, jax.Array]:
+    """softmax(q k / sqrt(depth) + bias) v by head, where `mask` `[rows, queries, keys]` allows.
 
     Returns it in the shape of `queries`, `[rows, queries, width]`, and the weights of each head.
     """
     keys, values = memory
     chex.assert_rank([queries, keys, values, mask], [3, 4, 4, 3])
     scaled = _split(queries, keys.shape[1]) * keys.shape[2] ** -0.5
-    logits = jnp.einsum("bhqd,bhdk->bhqk", scaled, keys).astype(jnp.float32)
+    logits = jnp.einsum("bhqd,bhdk->bhqk", scaled, keys).astype(jnp.float32) + bias
     weights = jax.nn.softmax(jnp.where(mask[:, None], logits, -1e9))
     mixed = jnp.einsum("bhqk,bhkd->bhqd", weights.astype(values.dtype), values)
     return mixed.swapaxes(1, 2).reshape(queries.shape), weights

@@ -7,7 +7,7 @@ its row is what callers get, and says what more it needs of the module.
 import functools
 from typing import Any, TypeVar
 
-from slotmix.pretrained import bert, gpt2
+from slotmix.pretrained import bert, deberta, distilbert, gpt2, modernbert
 from slotmix.pretrained.encoder import Encoder
 from slotmix.pretrained.hub import Checkpoint
 from slotmix.storage import PathLike
@@ -19,6 +19,9 @@ ARCHITECTURES = {
     "roberta": (bert, Encoder),
     "xlm-roberta": (bert, Encoder),
     "camembert": (bert, Encoder),
+    "distilbert": (distilbert, Encoder),
+    "deberta-v2": (deberta, Encoder),
+    "modernbert": (modernbert, Encoder),
     "gpt2": (gpt2, gpt2.LanguageModel),
 }
 # The latest model of each class is kept, so that the rounds of a job load it once.

@@ -1,6 +1,8 @@
 """BERT (Devlin et al. 2019) and RoBERTa, which differs only in where its positions start."""
 
 import functools
+from collections.abc import Mapping
+from typing import Any
 
 import jax
 import numpy as np
@@ -10,12 +12,12 @@ from slotmix.nn import layers
 from slotmix.pretrained.hub import Checkpoint, Config
 
 PREFIXES = ("bert", "roberta")
-_EMBEDDING_NAMES = {
+EMBEDDING_NAMES = {
     "positions": "embeddings.position_embeddings",
     "types": "embeddings.token_type_embeddings",
     "norm": "embeddings.LayerNorm",
 }
-_LAYER_NAMES = {
+LAYER_NAMES = {
     "query": "attention.self.query",
     "key": "attention.self.key",
     "value": "attention.self.value",
@@ -27,16 +29,24 @@ _LAYER_NAMES = {
 }
 
 
+def read_sizes(checkpoint: Checkpoint) -> dict[str, Any]:
+    """The fields of `Config` that most encoders name as BERT does."""
+    given = checkpoint.setting
+    return {
+        "vocabulary": given("vocab_size"),
+        "width": given("hidden_size"),
+        "depth": given("num_hidden_layers"),
+        "heads": given("num_attention_heads"),
+        "inner_width": given("intermediate_size"),
+        "positions": given("max_position_embeddings"),
+    }
+
+
 def read_config(checkpoint: Checkpoint) -> Config:
-    checkpoint.require(hidden_act="gelu", position_embedding_type="absolute")
+    checkpoint.require(hidden_act="gelu", position_embedding_type="absolute", is_decoder=False)
     given = checkpoint.setting
     return Config(
-        vocabulary=given("vocab_size"),
-        width=given("hidden_size"),
-        depth=given("num_hidden_layers"),
-        heads=given("num_attention_heads"),
-        inner_width=given("intermediate_size"),
-        positions=given("max_position_embeddings"),
+        **read_sizes(checkpoint),
         epsilon=given("layer_norm_eps", 1e-12),
         first_position=0 if given("model_type") == "bert" else given("pad_token_id", 1) + 1,
         types=given("type_vocab_size", 2),
@@ -57,7 +67,8 @@ class Embeddings(nn.Module):
         embed = functools.partial(nn.Embed, features=config.width, embedding_init=layers.UNSET)
         places = positions + config.first_position
         states = words + embed(config.positions, name="positions")(places)
-        states += embed(config.types, name="types").embedding[0]
+        if config.types:
+            states += embed(config.types, name="types").embedding[0]
         return nn.LayerNorm(config.epsilon, name="norm")(states)
 
 
@@ -69,21 +80,28 @@ class Layer(nn.Module):
 
     @nn.compact
     def __call__(self, states: jax.Array, segments: jax.Array) -> jax.Array:
-        config = self.config
-        dense = functools.partial(layers.Linear, config.width)
-        norm = functools.partial(nn.LayerNorm, config.epsilon)
+        config, norm = self.config, functools.partial(nn.LayerNorm, self.config.epsilon)
+        attended = self.attend(states, layers.same_segment(segments, segments))
+        attended = self.dense(config.width, "attended")(attended)
+        states = norm(name="attention_norm")(states + self.drop(attended))
+        inner = layers.gelu(self.dense(config.inner_width, "expand")(states))
+        inner = self.dense(config.width, "contract")(inner)
+        return norm(name="output_norm")(states + self.drop(inner))
 
-        def drop(values: jax.Array) -> jax.Array:
-            rate = self.dropout
-            return layers.dropout(self.make_rng("dropout"), values, rate) if rate else values
+    @nn.nowrap
+    def attend(self, states: jax.Array, mask: jax.Array) -> jax.Array:
+        width, heads = self.config.width, self.config.heads
+        query, key, value = (self.dense(width, name)(states) for name in ("query", "key", "value"))
+        return layers.attend(query, layers.by_head(key, value, heads), mask)[0]
 
-        query, key, value = (dense(name=name)(states) for name in ("query", "key", "value"))
-        mask = layers.same_segment(segments, segments)
-        attended, _ = layers.attend(query, layers.by_head(key, value, config.heads), mask)
-        states = norm(name="attention_norm")(states + drop(dense(name="attended")(attended)))
-        inner = layers.Linear(config.inner_width, name="expand")(states)
-        inner *= 0.5 + 0.5 * jax.lax.erf(inner * 0.5**0.5)  # GELU. jax.nn's takes a slower erfc.
-        return norm(name="output_norm")(states + drop(dense(name="contract")(inner)))
+    @nn.nowrap
+    def dense(self, features: int, name: str, use_bias: bool = True) -> nn.Module:
+        return layers.Linear(features, use_bias=use_bias, name=name)
+
+    @nn.nowrap
+    def drop(self, values: jax.Array) -> jax.Array:
+        rate = self.dropout
+        return layers.dropout(self.make_rng("dropout"), values, rate) if rate else values
 
 
 def word_table(checkpoint: Checkpoint, config: Config) -> np.ndarray:
@@ -91,9 +109,15 @@ def word_table(checkpoint: Checkpoint, config: Config) -> np.ndarray:
     return checkpoint.tensor("embeddings.word_embeddings.weight", (config.vocabulary, config.width))
 
 
-def load_layer(checkpoint: Checkpoint, config: Config, number: int) -> layers.Params:
+def load_layer(
+    checkpoint: Checkpoint,
+    config: Config,
+    number: int,
+    stack: str = "encoder.layer",
+    names: Mapping[str, str] = LAYER_NAMES,
+) -> layers.Params:
     """The weights of `Embeddings` for layer 0, and of a `Layer` above that."""
     if number == 0:
-        return checkpoint.params(Embeddings(config), _EMBEDDING_NAMES)
-    names = {ours: f"encoder.layer.{number - 1}.{theirs}" for ours, theirs in _LAYER_NAMES.items()}
+        return checkpoint.params(Embeddings(config), EMBEDDING_NAMES)
+    names = {ours: f"{stack}.{number - 1}.{theirs}" for ours, theirs in names.items()}
     return checkpoint.params(Layer(config), names)

@@ -11,11 +11,13 @@ import numpy as np
 
 from slotmix.errors import InputError
 from slotmix.nn.layers import Params, apply, places_per_batch
+from slotmix.pretrained import defaults
 from slotmix.pretrained.hub import Checkpoint, Config
 from slotmix.pretrained.pieces import Pieces, WordPieces
 from slotmix.runtime import batching, devices
 
 _SENTENCES_AT_ONCE = 2048  # Bounds the memory that the states of pieces take before pooling.
+_MOST_UNKNOWN = 0.2  # Of the words. Text in a script that the encoder has is far below this.
 _PROBE = "The Café's 24 naïve Straße привет 東京 สวัสดี"  # Tells tokenisers apart.
 
 
@@ -55,6 +57,20 @@ class Encoder:
         if layer not in self._params:
             self._params[layer] = devices.replicate(self.weights(layer), local=True)
         return self._params[layer]
+
+    def check_reads(self, sentences: Sequence[Sequence[str]]) -> None:
+        """Refuses text of which the vocabulary lacks so much that a model would learn nothing."""
+        words = defaults.sample_words(sentences)
+        ids = self.pieces.of_words(words)
+        unknown = [word for word, own in zip(words, ids) if self.pieces.unknown in own]
+        if len(unknown) > _MOST_UNKNOWN * len(words):
+            other = (
+                "" if self.name == defaults.MULTILINGUAL else f", such as {defaults.MULTILINGUAL}"
+            )
+            raise InputError(
+                f"{self.name}: cannot read {len(unknown) / len(words):.0%} of the words, such as "
+                f"{unknown[0]}; give an --encoder that knows their script{other}"
+            )
 
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
         """`[words, width]`: the mean input vector of each word's pieces, with no context."""
@@ -115,7 +131,8 @@ class Encoder:
         embed, block = self.architecture.Embeddings, self.architecture.Layer
         states = [apply(embed(self.config), self.params(0), words, rows.positions)]
         for layer in range(1, max(layers) + 1):
-            states.append(apply(block(self.config), self.params(layer), states[-1], rows.segments))
+            module = block(self.config.of_layer(layer))
+            states.append(apply(module, self.params(layer), states[-1], rows.segments))
         return [states[layer] for layer in layers]
 
 

@@ -1,32 +1,42 @@
-"""A checkpoint in the hub's layout: config.json, tokenizer.json and model.safetensors."""
+"""A checkpoint in the hub's layout: config.json, a tokeniser and weights."""
 
 import dataclasses
 import functools
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import huggingface_hub
 import jax
-import ml_dtypes
 import numpy as np
-import safetensors
+from huggingface_hub import errors as hub_errors
 
 from slotmix.errors import InputError
 from slotmix.nn.layers import Params
+from slotmix.pretrained import weights
 from slotmix.storage import PathLike
+
+TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "spm.model")  # In order of preference.
+TOKENIZER_SETTINGS = ("tokenizer_config.json", "added_tokens.json")
 
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 _LEAVES = {"kernel": "weight", "scale": "weight", "embedding": "weight", "bias": "bias"}
-_FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
+_CAUSES = {
+    hub_errors.RevisionNotFoundError: "the hub has no such revision; give a branch, tag or commit",
+    hub_errors.GatedRepoError: "it is gated; accept its terms on the hub, and set HF_TOKEN",
+    hub_errors.RepositoryNotFoundError: "the hub has no such model; if it is private, set HF_TOKEN",
+    hub_errors.HFValidationError: "a name on the hub has the form OWNER/MODEL[@REVISION]",
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class Config:
+    """A model's sizes. Stored models hold a digest of them, so add a field only in a subclass."""
+
     vocabulary: int
     width: int
     depth: int
@@ -37,12 +47,16 @@ class Config:
     first_position: int = 0
     types: int = 0
 
+    def of_layer(self, number: int) -> "Config":
+        """What `Layer` takes at that depth, from 1. Layers with equal ones are compiled once."""
+        return self
+
 
 class Checkpoint:
     """A model's files, by hub name or folder. Each is fetched when first needed, and only once.
 
     Attributes:
-      name: what finds the model again from any directory.
+      name: what finds the model again from any directory. A hub name may end in `@REVISION`.
       architecture: the module that reads its `model_type`.
     """
 
@@ -61,8 +75,29 @@ class Checkpoint:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Checkpoint) and hash(self) == hash(other)
 
+    def path(self, *files: str, beside: Sequence[str] = ()) -> Path:
+        """The first of `files` that the model has. Any of `beside` are downloaded along with it.
+
+        What is on this machine comes first, so that a model once fetched never needs the network.
+        """
+        path = next(filter(None, map(self.local, files)), None)
+        if not path and not self._folder:
+            for file in beside:
+                self._download(file)
+            path = next(filter(None, map(self._download, files)), None)
+        if not path:
+            raise InputError(f"{self.name}: a model needs a {' or '.join(files)}, and it has none")
+        return path
+
+    def local(self, file: str) -> Path | None:
+        """The file, if it is in the folder or has been downloaded."""
+        if self._folder:
+            return self._folder / file if (self._folder / file).is_file() else None
+        cached = self._ask_hub(huggingface_hub.try_to_load_from_cache, file)
+        return Path(cached) if isinstance(cached, str) else None
+
     def read_json(self, file: str) -> dict[str, Any]:
-        path = self._path(file)
+        path = self.path(file)
         try:
             return json.loads(path.read_bytes())
         except ValueError as error:
@@ -109,43 +144,45 @@ class Checkpoint:
     @functools.cached_property
     def cache_key(self) -> str:
         """All that the model's output depends on. In a folder, the tokeniser may be replaced."""
-        if not self._folder:
-            return self.fingerprint
-        tokenizer = hashlib.sha256(self._path("tokenizer.json").read_bytes())
-        return self.fingerprint + tokenizer.hexdigest()[:16]
+        digest = hashlib.sha256()
+        for path in (
+            filter(None, map(self.local, TOKENIZER_FILES + TOKENIZER_SETTINGS))
+            if self._folder
+            else ()
+        ):
+            digest.update(path.read_bytes())
+        return self.fingerprint + digest.hexdigest()[:16]
 
     @functools.cached_property
     def _weights(self) -> dict[str, np.ndarray]:
-        """Views of the mapped file. The library checks it, but would copy a whole table to read."""
-        path = self._path("model.safetensors")
-        try:
-            keys = safetensors.safe_open(os.fspath(path), "numpy").keys()
-        except safetensors.SafetensorError as error:
-            raise InputError(f"{path}: damaged ({error}); fetch it again") from error
-        file = np.memmap(path, mode="r")
-        start = 8 + int.from_bytes(file[:8].tobytes(), "little")
-        header = json.loads(file[8:start].tobytes())
-        return {
-            self._plain(key): np.ndarray(at["shape"], dtype, file, start + at["data_offsets"][0])
-            for key in keys
-            if (dtype := _FLOATS.get((at := header[key])["dtype"]))
-        }
+        paths = [self.path(*weights.FILES)]
+        if paths[0].suffix == ".json":
+            shards = set(self.read_json(paths[0].name)["weight_map"].values())
+            paths = [self.path(shard) for shard in sorted(shards)]
+        return {self._plain(k): array for path in paths for k, array in weights.read(path).items()}
 
-    def _path(self, file: str) -> Path:
-        if self._folder:
-            if not (self._folder / file).is_file():
-                raise InputError(f"{self.name}: a model's folder needs a {file}")
-            return self._folder / file
+    def _download(self, file: str) -> Path | None:
+        path = self._ask_hub(huggingface_hub.hf_hub_download, file)
+        return path and Path(path)
+
+    def _ask_hub(self, function: Callable[..., Any], file: str) -> Any:
+        """None if the model has no such file."""
+        repository, _, revision = self.name.partition("@")
         try:
-            # The cache is asked first, so that a model once fetched never needs the network.
-            cached = huggingface_hub.try_to_load_from_cache(self.name, file)
-            found = isinstance(cached, str)
-            return Path(str(cached) if found else huggingface_hub.hf_hub_download(self.name, file))
+            return function(repository, file, revision=revision or None)
         except Exception as error:  # The hub's client lets through those of its HTTP library.
+            cause = next((text for kind, text in _CAUSES.items() if isinstance(error, kind)), None)
+            response = getattr(error.__cause__ or error, "response", None)
+            status = getattr(response, "status_code", None)
+            # A mirror may say 403 where the hub says 404.
+            if not cause and status in (403, 404) and file != "config.json":
+                return None
+            other = (
+                f"{status or type(error).__name__}; check the name, any revision and the connection"
+            )
             raise InputError(
                 f"{self.name}: not a folder, and its {file} could not be downloaded from the "
-                f"Hugging Face hub ({type(error).__name__}); check the name and the connection, or "
-                "give a folder with config.json, tokenizer.json and model.safetensors"
+                f"Hugging Face hub: {cause or other}"
             ) from error
 
     def _plain(self, key: str) -> str:

@@ -2,15 +2,14 @@
 
 import bisect
 import itertools
-import json
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import tokenizers
 
 from slotmix.errors import InputError
+from slotmix.pretrained import tokenizer_files
 from slotmix.pretrained.hub import Checkpoint
 from slotmix.runtime import batching
 
@@ -34,21 +33,13 @@ class WordPieces:
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        spec = checkpoint.read_json("tokenizer.json")
-        bare = {"added_tokens": (), "padding": None, "post_processor": None, "truncation": None}
-        try:
-            tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(spec | bare))
-        except Exception as error:  # The library raises nothing narrower.
-            raise InputError(f"{checkpoint.name}: tokenizer.json: {error}") from error
-        # tokenizers 1.0 encodes only once compiled; earlier versions have no such step.
-        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-        added = {token["content"]: token["id"] for token in spec.get("added_tokens") or ()}
+        self._tokenizer = tokenizer_files.load(checkpoint)
 
         def special(*names: str) -> int:
             for name in names:
-                if (found := added.get(name, self._tokenizer.token_to_id(name))) is not None:
+                if (found := self._tokenizer.id_of(name)) is not None:
                     return found
-            raise InputError(f"{checkpoint.name}: tokenizer.json has none of {', '.join(names)}")
+            raise InputError(f"{checkpoint.name}: its vocabulary has none of {', '.join(names)}")
 
         self.first = special("[CLS]", "<s>", "<|endoftext|>")
         self.last = special("[SEP]", "</s>", "<|endoftext|>")
@@ -56,8 +47,7 @@ class WordPieces:
 
     def of_texts(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each text, just as it stands."""
-        encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        return [encoding.ids for encoding in encodings]
+        return self._tokenizer.encode(list(texts))
 
     def of_words(self, words: Sequence[str]) -> list[list[int]]:
         """The ids of each word, as it would be cut after a space: one id or more."""
@@ -101,7 +91,7 @@ class WordPieces:
 
     def _aligned(self, words: Sequence[str], ids: list[int]) -> tuple[list[int], _Places]:
         """The pieces that are more than a space, and the range of them that each word touches."""
-        sizes = [len(self._tokenizer.id_to_token(piece).strip("▁")) for piece in ids]
+        sizes = [len(self._tokenizer.piece_of(piece).strip("▁")) for piece in ids]
         ids = list(itertools.compress(ids, sizes)) or [self.unknown]
         if len(words) == 1:
             return ids, [(0, len(ids))]

@@ -94,7 +94,7 @@ def test_a_folder_with_new_weights_is_a_new_model(tmp_path):
 
 
 def test_the_hub_is_asked_only_for_what_is_not_cached(tmp_path, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
     repository = tmp_path / "models--someone--tiny"
@@ -104,7 +104,7 @@ def test_the_hub_is_asked_only_for_what_is_not_cached(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     assert pretrained.load_encoder("someone/tiny").encode([["a"]])[0].shape == (1, tiny.WIDTH)
-    with pytest.raises(InputError, match="someone/other: .* could not be downloaded .* folder"):
+    with pytest.raises(InputError, match="someone/other: .* could not be downloaded .* connection"):
         pretrained.load_encoder("someone/other")
 
 
