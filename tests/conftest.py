@@ -1,13 +1,19 @@
+import contextlib
+import gc
 import importlib
+import io
 import json
+import logging
 import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import pytest
 
+from slotmix_launch import cli, compilation
 from slotmix_launch.flags import flagfiles
 
 ROOT = Path(__file__).parent.parent
@@ -18,6 +24,16 @@ hypothesis.settings.load_profile("seeded")
 # GPUs round the inputs of a float32 matmul, which no NumPy oracle does.
 os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# The tests' models are tiny, so compiling them takes far longer than running them.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")
+gc.set_threshold(100_000)  # As every command does.
+
+
+def pytest_configure(config):
+    """Workers, the commands that they start, and later sessions all share compiled programs."""
+    config.addinivalue_line("filterwarnings", "ignore:Error .* persistent compilation cache")
+    os.environ["SLOTMIX_CACHE"] = str(ROOT / "build/test_cache")
+    compilation.use_cache()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,7 +51,7 @@ def data():
 
 
 class Commands:
-    """Runs `python launch/NAME.py`, with keywords as flags."""
+    """Runs a command, with keywords as flags. Only `run` starts a process, which takes seconds."""
 
     def argv(self, name, *arguments, **flags):
         script = ROOT / "launch" / f"{name}.py"
@@ -44,18 +60,24 @@ class Commands:
     def run(self, *arguments, **flags):
         return subprocess.run(self.argv(*arguments, **flags), capture_output=True, text=True)
 
-    def succeeds(self, *arguments, **flags):
+    def succeeds(self, name, *arguments, **flags):
         """Returns the JSON that the command printed, if any."""
-        done = self.run(*arguments, **flags)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout) if done.stdout.strip() else None
+        main = importlib.import_module(f"slotmix_launch.{name}").main
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            cli.run(main, self.argv(name, *arguments, **flags)[2:])
+        return json.loads(printed.getvalue() or "null")
 
     def fails(self, *arguments, **flags):
         """Returns the one line that the command gave as its error."""
-        done = self.run(*arguments, **flags)
-        assert done.returncode != 0 and "Traceback" not in done.stderr, done.stderr
-        assert len(done.stderr.splitlines()) == 1, done.stderr
-        return done.stderr
+        stderr, logger = io.StringIO(), logging.getLogger("slotmix")
+        with (
+            mock.patch.object(logger, "handlers", [logging.StreamHandler(stderr)]),
+            contextlib.redirect_stderr(stderr),
+            pytest.raises(SystemExit, match="^error: .*$") as stop,
+        ):
+            self.succeeds(*arguments, **flags)
+        assert not stderr.getvalue()
+        return stop.value.code
 
 
 @pytest.fixture(scope="session")
@@ -65,7 +87,7 @@ def command():
 
 @pytest.fixture
 def call(capsys):
-    """Runs a command in this process, which saves importing JAX. A mistake raises InputError."""
+    """As `command.succeeds`, but a mistake raises InputError."""
 
     def call(name, *arguments, **flags):
         argv = flagfiles.expand(Commands().argv(name, *arguments, **flags)[2:])

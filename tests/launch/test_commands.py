@@ -61,6 +61,11 @@ print(json.dumps([errors, sorted({"jax", "scipy", "matplotlib"} & set(sys.module
         assert error.startswith("error: ") and message in error and "\n" not in error
 
 
+@pytest.mark.parametrize("name", cli.COMMANDS)
+def test_each_command_is_a_script_too(name, command):
+    assert f"slotmix {name} --" in command.run(name, "--help").stdout
+
+
 def test_pruning_drops_empty_entries_and_the_least_recently_read(tmp_path):
     for when, (name, size) in enumerate({"old": 4, "middle": 4, "new": 4, "empty": 0}.items()):
         (tmp_path / f"{name}-cache").write_bytes(b"x" * size)

@@ -5,14 +5,13 @@ import multiprocessing
 import os
 import random
 import signal
-import subprocess
 import time
 
 import numpy as np
 import pytest
 
 from slotmix import run, storage
-from slotmix.runtime import caches, overwriting
+from slotmix.runtime import overwriting
 from slotmix_launch import cli, tasks, train
 
 from .. import tiny
@@ -48,7 +47,8 @@ def start():
     """Starts `train` in a new process, forked from one that has already imported the libraries."""
     context, started = multiprocessing.get_context("forkserver"), []
     context.set_forkserver_preload(
-        ["flax.linen", "optax", "scipy.optimize", "slotmix.reports.report"]
+        [f"{package}.training" for package in ("mixseq.tagging", "mixseq.translation")]
+        + ["slot_induction.induction", "slotmix_launch.train", "matplotlib.figure", "pytest"]
     )
 
     def start(argv):
@@ -58,11 +58,8 @@ def start():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_PLATFORMS", "cpu")
-        # The server imports JAX before a command can choose its devices or turn the cache on.
+        # The server imports JAX before a command can choose its devices.
         patch.setenv("JAX_NUM_CPU_DEVICES", "2")
-        cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(caches.folder("jax")))
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", cache)
-        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         yield start
     for process in started:
         process.kill()
@@ -111,13 +108,13 @@ def test_every_task_is_killed():
 
 
 @pytest.mark.parametrize("task", SMALL)
-def test_a_killed_run_ends_as_an_uninterrupted_one(task, command, flags, start, tmp_path):
-    whole = subprocess.Popen(command.argv("train", *flags(task, tmp_path / "whole")))
+def test_a_killed_run_ends_as_an_uninterrupted_one(task, flags, start, tmp_path):
+    whole = start(flags(task, tmp_path / "whole"))
     reached = {}  # When the run got to each mark.
-    while whole.poll() is None:
+    while whole.is_alive():
         reached.setdefault(progress(tmp_path / "whole"), time.monotonic())
         time.sleep(0.01)
-    assert whole.returncode == 0
+    assert whole.exitcode == 0
     expected, marks = outcome(tmp_path / "whole"), list(reached)
     lasted = dict(zip(marks, np.diff([*reached.values(), time.monotonic()])))
     assert run.FILES <= set(expected) <= run.FILES.union(tasks.outputs(task))

@@ -114,7 +114,8 @@ def test_an_encoder_in_a_folder_is_known_by_its_files(tmp_path):
 
 def test_a_second_process_is_refused(command, tmp_path):
     with Run.open(tmp_path, {}):
-        assert "another process" in command.fails("train", flagfile="glove_demo", workdir=tmp_path)
+        done = command.run("train", flagfile="glove_demo", workdir=tmp_path)
+    assert done.returncode and done.stderr.count("\n") == 1 and "another process" in done.stderr
     assert json.loads((tmp_path / "run.json").read_text())["identity"] == {}
 
 

@@ -33,7 +33,6 @@ def slotmix(capsys, monkeypatch):
 
     def slotmix(*argv):
         monkeypatch.setattr(sys, "argv", ["slotmix", *argv])
-        monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
         monkeypatch.setenv("COLUMNS", "100")
         cli.main()
         return capsys.readouterr()

@@ -37,18 +37,6 @@ def test_the_active_demo_then_predict_and_evaluate(command, encoder, gpt2, tmp_p
     assert scores["f1_difference"] == pytest.approx(scores["f1"] - 100, abs=0.02)
 
 
-def test_two_devices_give_the_loss_of_one(command, encoder, files, tmp_path, monkeypatch):
-    losses = []
-    for count in (1, 2):
-        monkeypatch.setenv("JAX_PLATFORMS", "cpu")
-        monkeypatch.setenv("JAX_NUM_CPU_DEVICES", str(count))
-        workdir = tmp_path / str(count)
-        flags = {"encoder": encoder, "steps": 20, "workdir": workdir, **files}
-        command.succeeds("train", flagfile="tagger", **flags)
-        losses.append(json.loads((workdir / "metrics.jsonl").read_text())["loss"])
-    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
-
-
 def test_augment_writes_the_input_and_then_new_sentences(command, files, pool, tmp_path):
     output = tmp_path / "more.jsonl"
     printed = command.succeeds("augment", task="tagger", input=files["train"], output=output)

@@ -79,7 +79,6 @@ def play(*workers, devices=1):
 def _run(workers, devices):
     usual = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     usual |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
-    usual |= {"XLA_FLAGS": "--xla_backend_optimization_level=0"}  # Compiling takes the time here.
     started = [
         subprocess.Popen(
             [sys.executable, "-m", "tests.slotmix.runtime.worker", folder, json.dumps(scenes)],
