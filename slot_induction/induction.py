@@ -1,6 +1,7 @@
 """Slot induction from end to end: find values, sort them into slots, rank and name the slots."""
 
 import functools
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from slot_induction.settings import SlotSettings
 from slot_induction.text import Choices, Phrase
 from slot_induction.values import candidates, quality
 from slot_induction.values.candidates import Candidates
-from slotmix import conversations, storage
+from slotmix import conversations, value_types, storage
 from slotmix.errors import InputError, note
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences
@@ -88,6 +89,7 @@ def induce(
     reading = speaker, settings.prior_weight, settings.every_word
     tagger = SlotModel(vocabulary, learned.parameters, names, reader, pinned, *reading)
     tagged = tagger.tag(sentences, turns, dict(zip(sample, learned.choices)))
+    tagger, tagged = _typed(tagger, tagged)
     slots = _slots(leading, scores, learned.found, tagged)
     summary = {
         "task": "slots",
@@ -104,6 +106,13 @@ def induce(
         summary["seeds_without_slot"] = ", ".join(lost)
     layout = report.places(learned.found, leading, list(dict.fromkeys(said)))
     return Induction(tagger, slots, tagged, summary, settings.as_dict(), run.history, layout)
+
+
+def _typed(model: SlotModel, tagged: list[Sentence]) -> tuple[SlotModel, list[Sentence]]:
+    """Gives the slots their types, the user's or else inferred, and the spans normal forms."""
+    given = {slot.name: kind for slot in model.schema if (kind := value_types.named(slot.type))}
+    model = dataclasses.replace(model, types=value_types.infer(tagged) | given)
+    return model, [value_types.normalised(sentence, model.types) for sentence in tagged]
 
 
 def _learn(

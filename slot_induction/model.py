@@ -17,7 +17,7 @@ from slot_induction.schema.known import KnownSlot
 from slot_induction.text import Choice, Choices, Phrase, Runs, Vocabulary
 from slot_induction.values import segmenter
 from slot_induction.values.grammar import Grammar
-from slotmix import conversations, storage, units
+from slotmix import conversations, storage, units, value_types
 from slotmix.conversations import Turn
 from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.spans import Span
@@ -56,6 +56,7 @@ class SlotModel:
       prior_weight, every_word: as in the settings.
       reads_units: false for a model of format 1, which was trained on single tokens.
       schema: the slots that the user gave, without their examples.
+      types: of the slots, by name. They give the normal forms.
     """
 
     vocabulary: Vocabulary
@@ -68,6 +69,11 @@ class SlotModel:
     every_word: bool = False
     reads_units: bool = True
     schema: tuple[KnownSlot, ...] = ()
+    types: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.names.values()))
 
     def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
         """The utterances, in order, with the values of the kept slots as their spans."""
@@ -100,7 +106,8 @@ class SlotModel:
                     edges = turn.units.edges
                     yield Span(edges[start], edges[end], self.names[slot]).scored(score)
 
-        return [s.with_spans(spans(turn) if turn else ()) for s, turn in zip(sentences, turns)]
+        tagged = (s.with_spans(spans(turn) if turn else ()) for s, turn in zip(sentences, turns))
+        return [value_types.normalised(sentence, self.types) for sentence in tagged]
 
     def _choose(self, turns: Sequence[Turn]) -> list[Choices]:
         learned, corpus = self.parameters, corpus_lib.read(turns, self.vocabulary, self.encoder)
@@ -123,6 +130,7 @@ class SlotModel:
             "names": list(self.names.items()),
             "encoder": reader and [reader.name, reader.layer, reader.identity],
             "pinned": list(self.pinned.items()),
+            "types": dict(self.types),
             "reading": [self.speaker, self.prior_weight, self.every_word, self.reads_units],
         }
         if reader and reader.prior:  # A copy, so that a later release's prior changes no tags.
@@ -152,6 +160,7 @@ class SlotModel:
             reader,
             {tuple(seed): slot for seed, slot in about["pinned"]},
             *about.get("reading", [None, 0.0, False, False]),
+            types=about.get("types", {}),
         )
 
 

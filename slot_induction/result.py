@@ -103,7 +103,12 @@ def to_save(tagged: list[Sentence], model: SlotModel, keep: Collection[str]) -> 
 def write_state(path: Path, tagged: Iterable[Sentence], rest: Mapping[str, Any]) -> None:
     """Stores sentences and JSON values, as text, so that a search for what a user said finds it."""
     records = [
-        (s.text, s.offsets, [(*span, span.score) for span in s.spans or ()], dict(s.meta))
+        (
+            s.text,
+            s.offsets,
+            [(*span, span.score, span.normal) for span in s.spans or ()],
+            dict(s.meta),
+        )
         for s in tagged
     ]
     storage.write_record(path, {**rest, "tagged": records})
@@ -124,5 +129,5 @@ def read_state(path: Path) -> tuple[list[Sentence], dict[str, Any]]:
     return tagged, state
 
 
-def _span(start: int, end: int, label: str, score: float | None = None) -> Span:
-    return Span(start, end, label).scored(score)
+def _span(start: int, end: int, label: str, score: float | None = None, normal: Any = None) -> Span:
+    return Span(start, end, label).scored(score).with_normal(normal)
