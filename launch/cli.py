@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import gc
 import importlib.metadata
 import json
@@ -15,7 +16,7 @@ from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.runtime import overwriting
 from slotmix.settings import Settings
-from slotmix_launch import compilation, jobs, tasks
+from slotmix_launch import compilation, jobs, repeats, tasks
 from slotmix_launch.flags import flagfiles, parsing, paths, usage
 
 COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert")
@@ -26,18 +27,19 @@ Handler = Callable[..., Mapping[str, Any] | None]
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 # Of a result that has a report, what a person wants to know first.
 _HEADLINES = {
-    "slots": "{:,} slots",
+    "runs": "the mean of {} runs",
+    "slots": "{:,.0f} slots",
     "utterances": "{:,} utterances",
     "pairs": "{:,} pairs",
     "sentences": "{:,} labelled sentences",
-    "words": "{:,} words",
+    "words": "{:,.0f} words",
     "cost": "cost {:.4f}",
     "f1": "F1 {:.1f}",
     "dev_bleu": "dev BLEU {:.1f}",
     "test_bleu": "test BLEU {:.1f}",
     "asked": "{:,} more to label",
 }
-_IF_ANY = ("words", "asked")
+_IF_ANY = ("runs", "words", "asked")
 
 
 def main() -> None:
@@ -93,7 +95,10 @@ def dispatch(
             f"--task={task} has no `{command}`" if task else "--task or --flagfile is required"
         )
         raise InputError(f"{problem}; the tasks are {', '.join(handlers)}")
-    call(handlers[task], argv, f"{command} --task={task}")
+    handler = handlers[task]
+    if command == "train":
+        handler = functools.wraps(handler)(functools.partial(repeats.train, task, handler))
+    call(handler, argv, f"{command} --task={task}")
 
 
 def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str] = ()) -> None:
@@ -119,8 +124,9 @@ def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str
 def _closing(result: Mapping[str, Any]) -> str:
     """The last words of a run, for a person. A program reads the JSON."""
     counted = {name: len(v) if isinstance(v, list) else v for name, v in result.items()}
+    spread = result.get("std", {})
     figures = [
-        form.format(counted[name])
+        form.format(counted[name]) + (f" ± {spread[name]:.2g}" if spread.get(name) else "")
         for name, form in _HEADLINES.items()
         if isinstance(counted.get(name), int | float) and (counted[name] or name not in _IF_ANY)
     ]

@@ -24,6 +24,13 @@ class Job(Settings):
         "The folder or gs:// URL for the run. The same command resumes it.",
         may_change=True,
     )
+    repeats: int = setting(
+        1,
+        "Train with this many seeds from --seed on, each in a folder of the workdir, and give the "
+        "mean and the spread.",
+        at_least=1,
+        may_change=True,
+    )
     max_minutes: float | None = setting(
         None, "Stop after this long, leaving a usable model.", above=0, may_change=True
     )
@@ -65,13 +72,6 @@ class Prediction(Settings):
     output: str = setting(REQUIRED, "Gets one record for each input record.", writes=True)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Evaluation(Settings):
-    gold: str = setting(REQUIRED, "The right answers.", reads=True)
-    predicted: str = setting(REQUIRED, "A system's output for the same text.", reads=True)
-    against: str | None = setting(None, "A second system's output, to compare.", reads=True)
-
-
 @contextlib.contextmanager
 def joined(groups: Iterable[Settings]) -> Iterator[None]:
     """Runs a command with the other hosts, if its flags name any."""
@@ -87,7 +87,16 @@ def joined(groups: Iterable[Settings]) -> Iterator[None]:
 @contextlib.contextmanager
 def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
     """Holds the workdir for a run of these settings and files, and writes its flagfile there."""
-    identity: dict[str, Any] = {"task": task}
+    flags, identity = identify(task, job, groups)
+    hosts.require_same(flags, "give every host the same flags and files")
+    flagfile = flagfiles.dump(task, groups) + f"--repeats={job.repeats}\n" * (job.repeats > 1)
+    with hold(job, identity, flagfile, tasks.outputs(task)) as run:
+        yield run
+
+
+def identify(task: str, job: Job, groups: Iterable[Settings]) -> tuple[dict[str, Any], ...]:
+    """Every flag, with a file given by its contents; and those that a run cannot resume without."""
+    identity: dict[str, Any] = {"task": task + " --repeats" * (job.repeats > 1)}
     flags: dict[str, Any] = {"--task": task}
     for field, value in (item for group in groups for item in group.items()):
         if field.about.reads and value:
@@ -98,9 +107,7 @@ def open_run(task: str, job: Job, *groups: Settings) -> Iterator[Run]:
             identity[field.name] = value
         if field.name == "encoder" and value and Path(value).is_dir():  # It may be replaced.
             identity["encoder's files"] = paths.digest([value])
-    hosts.require_same(flags, "give every host the same flags and files")
-    with hold(job, identity, flagfiles.dump(task, groups), tasks.outputs(task)) as run:
-        yield run
+    return flags, identity
 
 
 @contextlib.contextmanager

@@ -27,7 +27,7 @@ from slotmix_launch.tasks import tagger
 
 # Of the groups that `query` shares with other commands, and so of their flagfiles.
 _UNUSED = (
-    *("initial", "rounds", "perplexity_model", "coordinator", "hosts", "host"),
+    *("initial", "rounds", "perplexity_model", "coordinator", "hosts", "host", "repeats"),
     *("suggestions", "source_column", "target_column"),
 )
 

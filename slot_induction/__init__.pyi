@@ -8,6 +8,7 @@ from .model import SlotModel as SlotModel
 from .ranking import Slot as Slot
 from .result import Induction as Induction
 from .scores import evaluate as evaluate
+from .scores import named_counts as named_counts
 from .settings import ENCODER as ENCODER
 from .settings import GloveSettings as GloveSettings
 from .settings import SlotSettings as SlotSettings

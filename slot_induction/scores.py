@@ -31,25 +31,41 @@ def evaluate(
     names, gold_names = sorted({*induced.values(), *(order or ())}), sorted({*true.values()})
     found, wanted = _sizes(induced, names), _sizes(true, gold_names)
 
-    def hits_of(spans: Iterable[tuple[Place, str]]) -> np.ndarray:
-        agreed = collections.Counter((slot, true.get(place)) for place, slot in spans)
-        return np.array([agreed[n, g] for n in names for g in gold_names]).reshape(-1, len(wanted))
-
     def as_is_f1(hits: np.ndarray) -> float:
         matched = hits[optimize.linear_sum_assignment(hits, maximize=True)].sum()
         return 2 * matched / (len(induced) + len(true))
 
-    hits = hits_of(induced.items())
+    hits = _hits(true, induced.items(), names)
     scores = {
         "named_f1": named_f1(hits, found, len(true)),
         "as_is_f1": as_is_f1(hits),
-        "loose_f1": as_is_f1(hits_of(_loosened(true, induced))),
+        "loose_f1": as_is_f1(_hits(true, _loosened(true, induced), names)),
     }
     if order is not None:
         ranked = [names.index(name) for name in dict.fromkeys(order)]
         f1s = 2 * hits / (found[:, None] + wanted)
         scores["ranking_ap"] = average_precision(f1s[ranked][:, wanted >= COMMON_SHARE * len(true)])
     return {name: round(100 * float(score), 1) for name, score in scores.items()}
+
+
+def named_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
+    """As `span_scores.counts`, once the slots have the names that give named_f1."""
+    true, induced = _located(gold, predicted)
+    names, gold_names = sorted({*induced.values()}), sorted({*true.values()})
+    hits, found = _hits(true, induced.items(), names), _sizes(induced, names)
+    matching = _matching(hits, found, named_f1(hits, found, len(true)))
+    naming = {names[row]: gold_names[column] for row, column in zip(*matching)}
+    named = {place: naming[slot] for place, slot in induced.items() if slot in naming}
+    groups = true, named, dict(true.items() & named.items())
+    return np.stack([np.bincount([p[0] for p in g], minlength=len(gold)) for g in groups], axis=1)
+
+
+def _hits(
+    true: dict[Place, str], spans: Iterable[tuple[Place, str]], names: list[str]
+) -> np.ndarray:
+    gold_names = sorted({*true.values()})
+    agreed = collections.Counter((slot, true.get(place)) for place, slot in spans)
+    return np.array([agreed[n, g] for n in names for g in gold_names]).reshape(-1, len(gold_names))
 
 
 def _located(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[dict[Place, str]]:
@@ -89,13 +105,18 @@ def named_f1(hits: np.ndarray, found: np.ndarray, wanted: int) -> float:
     """The best F1 of any partial matching of `[induced, gold]` hits, by Dinkelbach's method."""
     best = 0.0
     while True:
-        gains = np.maximum(2 * hits - best * found[:, None], 0)
-        rows, columns = optimize.linear_sum_assignment(gains, maximize=True)
-        useful = gains[rows, columns] > 0
-        f1 = 2 * hits[rows, columns][useful].sum() / (found[rows][useful].sum() + wanted)
+        rows, columns = _matching(hits, found, best)
+        f1 = 2 * hits[rows, columns].sum() / (found[rows].sum() + wanted)
         if f1 <= best:
             return best
         best = f1
+
+
+def _matching(hits: np.ndarray, found: np.ndarray, f1: float) -> np.ndarray:
+    """The rows and columns of the partial matching that does most to pass this F1."""
+    gains = np.maximum(2 * hits - f1 * found[:, None], 0)
+    cells = optimize.linear_sum_assignment(gains, maximize=True)
+    return np.array(cells)[:, gains[cells] > 0]
 
 
 def average_precision(f1s: np.ndarray) -> float:

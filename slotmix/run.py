@@ -96,6 +96,12 @@ class Run:
         """By the clock of any host. They must all ask, and all get the same answer."""
         return hosts.anywhere(lambda: time.monotonic() >= self._deadline)
 
+    @property
+    def minutes_left(self) -> float | None:
+        """A time limit for a run within this one. It is above 0, as a limit must be."""
+        left = (self._deadline - time.monotonic()) / 60
+        return None if math.isinf(left) else max(left, 1e-9)
+
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
         """For long work outside `loop.fit`, which `check_time` leaves with the run `cut_short`."""

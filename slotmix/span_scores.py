@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from slotmix import comparison
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
-
-_RESAMPLES = 1000
 
 
 def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Any]:
@@ -31,30 +30,15 @@ def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, 
     }
 
 
-def compare(
-    gold: Sequence[Sentence], predicted: Sequence[Sentence], against: Sequence[Sentence]
-) -> dict[str, Any]:
-    """How far `predicted` leads `against` in F1, by a paired bootstrap over sentences.
+def counts(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
+    """`[sentences, 3]`: how many spans are gold, were found, and are right."""
+    return np.array([list(map(len, groups)) for groups in _matches(gold, predicted)])
 
-    `interval` holds 95% of the resampled leads, and `p_value` is two-sided.
-    """
-    systems = [_matches(gold, system) for system in (predicted, against)]
-    counts = np.array([[list(map(len, groups)) for groups in system] for system in systems])
 
-    def lead(weights: np.ndarray) -> float:
-        wanted, found, right = (weights @ counts.reshape(2, -1, 3)).T
-        ours, theirs = 200 * right / np.maximum(wanted + found, 1)
-        return float(ours - theirs)
-
-    rng, size = np.random.default_rng(0), counts.shape[1]
-    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(_RESAMPLES))
-    leads = np.array([lead(weights) for weights in draws])
-    against_the_lead = min(int((leads <= 0).sum()), int((leads >= 0).sum()))
-    return {
-        "f1_difference": round(lead(np.ones(size)), 2),
-        "interval": np.percentile(leads, [2.5, 97.5]).round(2).tolist(),
-        "p_value": round(min(1.0, 2 * (against_the_lead + 1) / (_RESAMPLES + 1)), 4),
-    }
+def compare(ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]) -> dict[str, Any]:
+    """How far our runs lead theirs in F1, from the `counts` of each. See `comparison.lead`."""
+    lead = comparison.lead(ours, theirs, lambda n: 200 * n[2] / max(n[0] + n[1], 1))
+    return {"f1_difference": lead.pop("difference"), **lead}
 
 
 def check_same_text(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> None:

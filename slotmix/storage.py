@@ -140,7 +140,11 @@ def model_task(folder: PathLike) -> str:
 def _model_file(folder: PathLike) -> Path:
     path = Path(folder, MODEL_FILE).expanduser()
     if not path.is_file():
-        raise InputError(f"{folder}: no {MODEL_FILE} there; give the workdir of a finished `train`")
+        seeds = sorted(str(found.parent) for found in path.parent.glob(f"seed_*/{MODEL_FILE}"))
+        way = (
+            f"one of its runs, such as {seeds[0]}" if seeds else "the workdir of a finished `train`"
+        )
+        raise InputError(f"{folder}: no {MODEL_FILE} there; give {way}")
     return path
 
 

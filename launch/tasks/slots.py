@@ -9,11 +9,11 @@ import yaml
 
 import slot_induction
 from slot_induction.settings import SlotSettings
-from slotmix import corpora, formats, storage
+from slotmix import corpora, formats, span_scores, storage
 from slotmix.errors import InputError
 from slotmix.formats.options import Labels, Reading, Writing
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import jobs
+from slotmix_launch import jobs, systems
 
 OUTPUTS = ("slots.json", "tagged.conll", "tagged.jsonl", "induction.json")
 
@@ -74,15 +74,19 @@ def predict(
     return {**written, "utterances": len(tagged), "values": values, "output": job.output}
 
 
-def evaluate(job: jobs.Evaluation, ranking: Ranking, reading: Reading) -> dict[str, Any]:
+def evaluate(job: systems.Evaluation, ranking: Ranking, reading: Reading) -> dict[str, Any]:
     """Gives named_f1, as_is_f1 and loose_f1, and with --slots ranking_ap."""
     reading = reading.replace(keep_conflicts=True)
-    gold, predicted = (formats.read_sentences(path, reading) for path in (job.gold, job.predicted))
-    order = _read_order(ranking.slots) if ranking.slots else None
-    scores: dict[str, Any] = slot_induction.evaluate(gold, predicted, order)
-    if job.against:
-        other = formats.read_sentences(job.against, reading)
-        scores["against"] = slot_induction.evaluate(gold, other)
+    gold = formats.read_sentences(job.gold, reading)
+    ours, theirs = job.sentences("tagged.jsonl", reading)
+    scores = systems.scores(ours, theirs, lambda run: slot_induction.evaluate(gold, run))
+    if ranking.slots and ours[1:]:
+        raise InputError("--slots is the order of one run's slots; give only that as --predicted")
+    if ranking.slots:
+        scores |= slot_induction.evaluate(gold, ours[0], _read_order(ranking.slots))
+    if theirs:
+        counts = ([slot_induction.named_counts(gold, r) for r in runs] for runs in (ours, theirs))
+        scores |= span_scores.compare(*counts)
     return scores
 
 

@@ -10,7 +10,7 @@ from slotmix.formats import rasa
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import jobs
+from slotmix_launch import jobs, systems
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -73,15 +73,14 @@ def predict(
     return {**dataclasses.asdict(written), "spans": spans, "output": job.output}
 
 
-def evaluate(job: jobs.Evaluation, reading: Reading) -> dict[str, Any]:
-    """Gives span precision, recall and F1, and with --against a paired bootstrap test."""
+def evaluate(job: systems.Evaluation, reading: Reading) -> dict[str, Any]:
+    """Gives span precision, recall and F1, and with --against tests the difference in F1."""
     gold = formats.read_sentences(job.gold, reading)
-    predicted = formats.read_sentences(job.predicted, reading)
-    scores = span_scores.score(gold, predicted)
-    if job.against:
-        against = formats.read_sentences(job.against, reading)
-        scores["against"] = span_scores.score(gold, against)
-        scores |= span_scores.compare(gold, predicted, against)
+    ours, theirs = job.sentences("test_predictions.jsonl", reading)
+    scores = systems.scores(ours, theirs, lambda run: span_scores.score(gold, run))
+    if theirs:
+        counts = ([span_scores.counts(gold, run) for run in runs] for runs in (ours, theirs))
+        scores |= span_scores.compare(*counts)
     return scores
 
 

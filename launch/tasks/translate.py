@@ -12,7 +12,7 @@ from slotmix import corpora, formats
 from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import cores, jobs
+from slotmix_launch import cores, jobs, systems
 
 OUTPUTS = ("dev.translated.txt", "test.translated.txt")
 _WIDEST_COPIED = 256  # A wider model keeps the cores busy as it is, and is large to copy for each.
@@ -98,13 +98,19 @@ def predict(
     return {"sentences": len(rows), "output": job.output}
 
 
-def evaluate(job: jobs.Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
-    """Gives BLEU and chrF, and with --against a paired bootstrap test."""
+def evaluate(job: systems.Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
+    """Gives BLEU and chrF, and with --against tests the differences."""
     gold = [record.text for record in records.read(job.gold, reading, side=1)]
-    predicted = records.read_system(job.predicted, job.gold, gold, reading.encoding)
-    against = job.against and records.read_system(job.against, job.gold, gold, reading.encoding)
+    ours, theirs = job.read(
+        "test.translated.txt", lambda p: records.read_system(p, job.gold, gold, reading.encoding)
+    )
     references = [text for text in gold if text.strip()]
-    return translation.evaluate(references, predicted, against or None, scoring)
+    scores = systems.scores(
+        ours, theirs, lambda r: translation.evaluate(references, r, None, scoring)
+    )
+    if theirs:
+        scores["against"] |= translation.compare(references, ours, theirs, scoring)
+    return scores
 
 
 def augment(

@@ -2,6 +2,7 @@ from .augmenting import augment as augment
 from .joining import join as join
 from .result import Result as Result
 from .samplers import Pool as Pool
+from .scores import compare as compare
 from .scores import evaluate as evaluate
 from .settings import Augmenting as Augmenting
 from .settings import Scoring as Scoring

@@ -1,5 +1,6 @@
 """BLEU and chrF, from sacrebleu."""
 
+import functools
 import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from mixseq.translation.settings import Scoring
-from slotmix import tokenizing
+from slotmix import comparison, tokenizing
 from slotmix.errors import InputError
 
 _HAN = regex.compile(r"\p{Han}")
@@ -61,6 +62,25 @@ def evaluate(
     return result
 
 
+def compare(
+    references: Sequence[str],
+    ours: Sequence[Sequence[str]],
+    theirs: Sequence[Sequence[str]],
+    scoring: Scoring = Scoring(),
+) -> dict[str, Any]:
+    """How far our runs lead theirs, by `comparison.lead`; or for one run each, as in `evaluate`."""
+    if len(ours) == len(theirs) == 1:
+        return evaluate(references, ours[0], theirs[0], scoring)["against"]
+    gold, result = [_composed(references)], {}
+    metrics: Any = {"bleu": _bleu(gold[0], scoring), "chrf": CHRF(lowercase=scoring.lowercase)}
+    for name, metric in metrics.items():  # By the two methods that sacrebleu's own tests use.
+        counts = [metric._extract_corpus_statistics(_composed(r), gold) for r in (*ours, *theirs)]
+        score = functools.partial(_score_of_counts, metric)
+        lead = comparison.lead(counts[: len(ours)], counts[len(ours) :], score)
+        result |= {f"{name}_{key}": value for key, value in lead.items()}
+    return result
+
+
 def bleu(references: Sequence[str], translations: Sequence[str], scoring: Scoring) -> float:
     metric = _bleu(references, scoring)
     return metric.corpus_score(_composed(translations), [_composed(references)]).score
@@ -79,6 +99,10 @@ def bleu_by_length(
         band = {"shortest": int(sizes[chosen].min()), "longest": longest}
         bands.append(band | {"sentences": len(chosen), "bleu": score})
     return bands
+
+
+def _score_of_counts(metric: Any, total: np.ndarray) -> float:
+    return metric._compute_score_from_stats(total.tolist()).score
 
 
 def _composed(texts: Iterable[str]) -> list[str]:

@@ -38,7 +38,7 @@ def require_local(**paths: str | None) -> None:
 def exists(path: str | os.PathLike[str]) -> bool:
     """Whether there is anything at a URL, or at a local path."""
     if not (url := url_of(path)):
-        return os.path.exists(path)
+        return os.path.exists(os.path.expanduser(path))
     with _reaching(url, "read") as (system, inner):
         return bool(system.exists(inner))
 

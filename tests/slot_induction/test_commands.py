@@ -32,6 +32,8 @@ def test_train_predict_and_evaluate(call, planted, sketch, tmp_path):
     files = {"gold": gold, "predicted": output, "slots": workdir / "slots.json", "against": gold}
     found = call("evaluate", task="slots", **files)
     assert found.pop("against") == {"named_f1": 100, "as_is_f1": 100, "loose_f1": 100}
+    assert found.pop("p_value") < 0.05 and found.pop("p_value_covers") == ["sentences"]
+    assert found.pop("interval")[0] < found.pop("f1_difference") < 0
     assert found == slot_induction.evaluate(
         planted[:200], sketch.tagged, [s["name"] for s in slots]
     )

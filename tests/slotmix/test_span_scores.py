@@ -43,10 +43,11 @@ def test_other_text_or_missing_labels_are_refused():
 def test_the_bootstrap_tells_a_lead_from_a_tie():
     pool = [tagged("a b c", tags) for tags in ("B-x O B-y", "O B-x I-x", "O O O")] * 25
     worse = [sentence.with_spans(sentence.spans[1:]) for sentence in pool]
-    lead = span_scores.compare(pool, pool, worse)
+    ours, theirs = ([span_scores.counts(pool, run)] for run in (pool, worse))
+    lead = span_scores.compare(ours, theirs)
     assert lead["f1_difference"] == pytest.approx(
         100 - span_scores.score(pool, worse)["f1"], abs=0.02
     )
     assert 0 < lead["interval"][0] < lead["f1_difference"] < lead["interval"][1]
     assert lead["p_value"] < 0.01
-    assert span_scores.compare(pool, worse, worse)["p_value"] == 1
+    assert span_scores.compare(theirs, theirs)["p_value"] == 1

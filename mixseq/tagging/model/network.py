@@ -55,7 +55,9 @@ class Network(nn.Module):
             top = frozen[..., -self.encoder.width :]
             for number in self.layers.trained:
                 layer = self.encoder_layer(
-                    self.encoder.of_layer(number), _ENCODER_DROPOUT * training, name=f"layer_{number}"
+                    self.encoder.of_layer(number),
+                    _ENCODER_DROPOUT * training,
+                    name=f"layer_{number}",
                 )
                 states[number] = top = layer(top, segments)
             inputs = jnp.concatenate([states[number] for number in self.layers.read], -1)
