@@ -58,8 +58,9 @@ def sizes():
 def sandbox(tiny_models, sizes, tmp_path, monkeypatch):
     """An empty working directory, tiny jobs, and a tiny random model for each hub name."""
 
-    def from_cache(name, file):
-        return str(tiny_models / ("gpt2" if "gpt2" in name else "bert") / file)
+    def from_cache(name, file, **_):
+        path = tiny_models / ("gpt2" if "gpt2" in name else "bert") / file
+        return str(path) if path.exists() else None
 
     def check_and_shrink(settings):
         check(settings)
