@@ -7,6 +7,7 @@ Fails if a word's vector at any layer differs by 1e-3 of its largest entry, or a
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -63,6 +64,7 @@ def differences(folder, encoders):
 
     from slotmix import pretrained
 
+    os.environ["SLOTMIX_PRECISION"] = "float32"
     jax.config.update("jax_default_matmul_precision", "highest")
     for number, name in enumerate(encoders):
         expected = np.load(folder / f"{number}.npy")

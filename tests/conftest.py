@@ -23,6 +23,7 @@ hypothesis.settings.load_profile("seeded")
 
 # GPUs round the inputs of a float32 matmul, which no NumPy oracle does.
 os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
+os.environ.setdefault("SLOTMIX_PRECISION", "float32")  # So does a CPU that has bfloat16.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # The tests' models are tiny, so compiling them takes far longer than running them.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")

@@ -1,6 +1,8 @@
 """A dense layer, attention and dropout, and how a module is run."""
 
 import functools
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import chex
@@ -9,12 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 
+from slotmix.errors import InputError
+
 Params = Any
 # Keys [rows, heads, depth, length] and values [rows, heads, length, depth]: no step transposes.
 KeyValues = tuple[jax.Array, jax.Array]
 
 # For weights that a checkpoint fills. A random initialiser takes long even to trace.
 UNSET = nn.initializers.zeros
+# With 16 rows and a kernel of a pretrained encoder, W x' takes half the time of x W'.
+_FEW_ROWS, _LARGE_KERNEL = 64, 384 * 384
 
 
 class Linear(nn.Module):
@@ -31,9 +37,45 @@ class Linear(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         kernel = self.param("kernel", self.kernel_init, (self.features, x.shape[-1]))
-        flat = x.reshape(-1, x.shape[-1]).astype(self.dtype)
-        y = jnp.inner(flat, kernel.astype(self.dtype)).reshape(*x.shape[:-1], self.features)
+        flat = x.reshape(-1, x.shape[-1])
+        if kernel.dtype == jnp.bfloat16:  # From `for_inference`.
+            y = _product(flat.astype(kernel.dtype), kernel, jnp.float32).astype(self.dtype)
+        else:
+            y = _product(flat.astype(self.dtype), kernel.astype(self.dtype), self.dtype)
+        y = y.reshape(*x.shape[:-1], self.features)
         return y + self.param("bias", UNSET, (self.features,)) if self.use_bias else y
+
+
+def _product(x: jax.Array, kernel: jax.Array, dtype: Any) -> jax.Array:
+    """x W'. XLA on a CPU first copies the right operand, so a few rows go there and W stays put."""
+    inner = functools.partial(jnp.inner, preferred_element_type=dtype)
+    if len(x) <= _FEW_ROWS and kernel.size >= _LARGE_KERNEL and jax.default_backend() == "cpu":
+        return jax.lax.optimization_barrier(inner(kernel, x)).T  # Or XLA would swap them back.
+    return inner(x, kernel)
+
+
+def inference_type() -> np.dtype:
+    """Of the products in frozen layers: `$SLOTMIX_PRECISION`, or bfloat16 on a CPU that has it."""
+    name = os.environ.get("SLOTMIX_PRECISION") or _processor_type()
+    if name not in ("float32", "bfloat16"):
+        raise InputError(f"SLOTMIX_PRECISION={name}: give float32 or bfloat16")
+    return jnp.dtype(name)
+
+
+@functools.cache
+def _processor_type() -> str:
+    about = Path("/proc/cpuinfo")
+    flags = about.read_text().split() if jax.default_backend() == "cpu" and about.exists() else ()
+    return "bfloat16" if {"avx512_bf16", "amx_bf16"}.intersection(flags) else "float32"
+
+
+def for_inference(params: Params, dtype: np.dtype) -> Params:
+    """With kernels in `dtype`. `Linear` multiplies bfloat16 ones as they are, into float32."""
+
+    def cast(path: Any, leaf: np.ndarray) -> np.ndarray:
+        return leaf.astype(dtype, copy=False) if path[-1].key == "kernel" else leaf
+
+    return jax.tree.map_with_path(cast, params)
 
 
 def gelu(x: jax.Array) -> jax.Array:

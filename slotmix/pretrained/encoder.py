@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from slotmix.errors import InputError
-from slotmix.nn.layers import Params, apply, places_per_batch
+from slotmix.nn.layers import Params, apply, for_inference, inference_type, places_per_batch
 from slotmix.pretrained import defaults
 from slotmix.pretrained.hub import Checkpoint, Config
 from slotmix.pretrained.pieces import Pieces, WordPieces
@@ -36,6 +36,7 @@ class Encoder:
         self.architecture = checkpoint.architecture
         self.config: Config = self.architecture.read_config(checkpoint)
         self.pieces = WordPieces(checkpoint)
+        self._dtype = inference_type()
         self._params: dict[int, Params] = {}
 
     @functools.cached_property
@@ -53,9 +54,10 @@ class Encoder:
         return self.architecture.load_layer(self.checkpoint, self.config, layer)
 
     def params(self, layer: int) -> Params:
-        """`weights`, kept on this host's devices."""
+        """`weights`, kept on this host's devices in the type of their products."""
         if layer not in self._params:
-            self._params[layer] = devices.replicate(self.weights(layer), local=True)
+            weights = for_inference(self.weights(layer), self._dtype)
+            self._params[layer] = devices.replicate(weights, local=True)
         return self._params[layer]
 
     def check_reads(self, sentences: Sequence[Sequence[str]]) -> None:

@@ -22,7 +22,7 @@ _NORMALIZER = {
 
 
 class Tokenizer(NamedTuple):
-    """`encode` adds no special tokens, and takes one that a user has typed for text."""
+    """`encode` adds no special tokens, and does not look for them in the text."""
 
     encode: Callable[[list[str]], list[list[int]]]
     id_of: Callable[[str], int | None]
@@ -36,40 +36,45 @@ def load(checkpoint: Checkpoint) -> Tokenizer:
     )
     named = settings.get("tokenizer_class") or checkpoint.setting("tokenizer_class", "")
     kind = named.removesuffix("Fast").removesuffix("Tokenizer")
-    if path.name == "tokenizer.json":
-        spec = checkpoint.read_json(path.name)
-    else:
-        added = _added_tokens(settings, listed)
-        if kind and kind not in _CLASSES[path.name]:
-            raise _needs_json(checkpoint, f"a {named}")
-        if path.name == "spm.model":
-            if settings.get("split_by_punct") or not all(token["special"] for token in added):
-                raise _needs_json(checkpoint, "added tokens or split_by_punct")
-            return _sentencepiece(path, settings.get("do_lower_case", False))
-        spec = _word_pieces(path) | {"added_tokens": added}
-    normalizer = spec.get("normalizer") or {}
-    if normalizer.get("type") == "BertNormalizer" and kind in ("", *_CLASSES["vocab.txt"]):
-        normalizer |= {ours: settings[key] for key, ours in _NORMALIZER.items() if key in settings}
-    for token in spec.get("added_tokens") or ():
-        if not token["special"] and token["id"] >= checkpoint.setting("vocab_size"):
-            raise InputError(
-                f"{checkpoint.name}: has no vector for its added token {token['content']}; save "
-                "the model again after transformers' resize_token_embeddings"
-            )
-    return _from_spec(path, spec)
-
-
-def _from_spec(path: Path, spec: dict[str, Any]) -> Tokenizer:
-    bare = {"padding": None, "post_processor": None, "truncation": None}
+    added = _added_tokens(settings, listed)
+    if path.name != "tokenizer.json" and kind and kind not in _CLASSES[path.name]:
+        raise _needs_json(checkpoint, f"a {named}")
+    if path.name == "spm.model":
+        if settings.get("split_by_punct") or not all(token["special"] for token in added):
+            raise _needs_json(checkpoint, "added tokens or split_by_punct")
+        return _sentencepiece(path, settings.get("do_lower_case", False))
     try:
-        tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(spec | bare))
+        text = path.read_bytes().decode("utf-8-sig")
+        spec = json.dumps(_word_pieces(text, added)) if path.name == "vocab.txt" else text
+        tokenizer: Any = tokenizers.Tokenizer.from_str(spec)
     except Exception as error:  # The library raises nothing narrower.
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: damaged ({error}); fetch it again") from error
+    is_bert = isinstance(tokenizer.normalizer, tokenizers.normalizers.BertNormalizer)
+    if is_bert and kind in ("", *_CLASSES["vocab.txt"]):
+        for key, ours in _NORMALIZER.items():
+            if key in settings and settings[key] != getattr(tokenizer.normalizer, ours):
+                setattr(tokenizer.normalizer, ours, settings[key])
+                tokenizer = tokenizer.from_str(tokenizer.to_str())  # Normalises added tokens anew.
+    return _ready(checkpoint, tokenizer)
+
+
+def _ready(checkpoint: Checkpoint, tokenizer: Any) -> Tokenizer:
     if hasattr(tokenizer, "compile"):  # From tokenizers 1.0 on.
+        tokenizer.padding = tokenizer.truncation = tokenizer.post_processor = None
         tokenizer = tokenizer.compile()
         batch = functools.partial(tokenizer.encode_batch, encode_special_tokens=True)
+        added = tokenizer.added_tokens
     else:
-        tokenizer.encode_special_tokens, batch = True, tokenizer.encode_batch
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        batch, added = tokenizer.encode_batch, tokenizer.get_added_tokens_decoder()
+    for number, token in added.items():
+        if not token.special and number >= checkpoint.setting("vocab_size"):
+            raise InputError(
+                f"{checkpoint.name}: has no vector for its added token {token.content}; save "
+                "the model again after transformers' resize_token_embeddings"
+            )
 
     def encode(texts: list[str]) -> list[list[int]]:
         return [encoding.ids for encoding in batch(texts, add_special_tokens=False)]
@@ -77,17 +82,15 @@ def _from_spec(path: Path, spec: dict[str, Any]) -> Tokenizer:
     return Tokenizer(encode, tokenizer.token_to_id, tokenizer.id_to_token)
 
 
-def _word_pieces(path: Path) -> dict[str, Any]:
+def _word_pieces(text: str, added: list[dict[str, Any]]) -> dict[str, Any]:
     """What transformers' BertTokenizer makes of a vocab.txt, with its defaults."""
-    try:
-        lines = path.read_bytes().decode("utf-8-sig").removesuffix("\n").split("\n")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: damaged ({error}); fetch it again") from error
+    lines = text.removesuffix("\n").split("\n")
     model = {"type": "WordPiece", "vocab": {line.rstrip("\r"): i for i, line in enumerate(lines)}}
     model |= {"unk_token": "[UNK]", "continuing_subword_prefix": "##"}
     normalizer = dict.fromkeys(["clean_text", "handle_chinese_chars", "lowercase"], True)
     return {
         "version": "1.0",
+        "added_tokens": added,
         "model": model | {"max_input_chars_per_word": 100},
         "normalizer": {"type": "BertNormalizer", "strip_accents": None, **normalizer},
         "pre_tokenizer": {"type": "BertPreTokenizer"},
@@ -96,7 +99,7 @@ def _word_pieces(path: Path) -> dict[str, Any]:
 
 def _added_tokens(settings: dict[str, Any], listed: dict[str, int]) -> list[dict[str, Any]]:
     """As tokenizer.json has them. Before transformers 4.34 they were only in added_tokens.json."""
-    special = {"[MASK]", *settings.get("additional_special_tokens", ())}
+    special = ["[MASK]", *(settings.get("additional_special_tokens") or ())]
     plain = dict.fromkeys(["single_word", "lstrip", "rstrip"], False) | {"normalized": True}
     tokens = {i: {"content": text, "special": text in special} for text, i in listed.items()}
     tokens |= {int(i): token for i, token in settings.get("added_tokens_decoder", {}).items()}

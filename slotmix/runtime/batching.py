@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+_SHORTEST_ROW = 16  # Below this, reading the weights takes longer than multiplying by them.
+
 
 def starts_of(lengths: ArrayLike) -> np.ndarray:
     """Where each sequence starts, when they lie end to end."""
@@ -86,24 +88,30 @@ class Packed(NamedTuple):
 
 
 def pack(lengths: ArrayLike, row_lengths: Sequence[int], places: int) -> Iterator[Packed]:
-    """Packs each sequence into a row of the shortest of `row_lengths` that holds it.
+    """Packs sequences into batches of `places`, in the shortest of `row_lengths` that serve.
 
-    A batch has `places // row length` rows, so each row length makes one shape. An input that does
-    not fill one batch gets the next power of two rows instead.
+    Short sequences fill the room that long ones leave, so each row length makes one shape. An input
+    that does not fill one batch gets the next power of two rows, and a lone row is cut likewise.
     """
     lengths = np.asarray(lengths, np.int64)
     if lengths.max(initial=0) > max(row_lengths):
         raise ValueError(f"a sequence of {lengths.max()} does not fit a row: take windows first")
-    longest_first = np.argsort(-lengths, kind="stable")
-    kinds = np.searchsorted(row_lengths, lengths[longest_first])
-    for kind, row_length in enumerate(row_lengths):
-        members = longest_first[(kinds == kind) & (lengths[longest_first] > 0)]
-        if len(members):
-            rows = fill_rows(members, lengths[members], row_length)
-            used = len(rows.segments)
-            yield from batches(
-                rows, min(max(places // row_length, 1), 1 << (used - 1).bit_length())
-            )
+    waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    while len(waiting):
+        kind = bisect.bisect_left(row_lengths, lengths[waiting[0]])
+        end, shorter = row_lengths[kind], row_lengths[kind - 1] if kind else 0
+        segments, positions = fill_rows(waiting, lengths[waiting], end)
+        size = min(max(places // end, 1), _power_of_two(len(segments)))
+        if len(segments) == 1:
+            end = max(_power_of_two(int(lengths[waiting].sum())), _SHORTEST_ROW)
+        needed = np.count_nonzero(lengths[segments[:, 0]] > shorter)
+        kept = slice(needed + -needed % size), slice(end)
+        yield from batches(Packed(segments[kept], positions[kept]), size)
+        waiting = waiting[~np.isin(waiting, segments[kept])]
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
 
 
 def batches(rows: Packed, size: int) -> Iterator[Packed]:

@@ -31,3 +31,14 @@ def test_dropout_keeps_the_mean_and_its_masks_are_independent(dropped):
     assert [a.mean(), np.mean(a == 0)] == pytest.approx([1, 0.3], abs=0.01)
     for other in (b, np.roll(a, 1, axis=0), np.roll(a, 1, axis=2)):
         assert abs(np.corrcoef(a.ravel(), other.ravel())[0, 1]) < 0.02
+
+
+def test_a_large_layer_on_few_rows_has_the_plain_product_and_gradient():
+    x, kernel = (np.random.default_rng(0).normal(size=(n, 384)).astype("f") for n in (3, 512))
+
+    def forward(kernel):
+        return layers.Linear(512, use_bias=False).apply({"params": {"kernel": kernel}}, x)
+
+    y, pullback = jax.vjp(jax.jit(forward), kernel)
+    np.testing.assert_allclose(y, x @ kernel.T, atol=1e-3)
+    np.testing.assert_allclose(pullback(y)[0], np.asarray(y).T @ x, atol=1e-3)

@@ -1,5 +1,6 @@
 """Each architecture and kind of file, against what `record.py` got from transformers."""
 
+import concurrent.futures
 import json
 import pickle
 import shutil
@@ -36,6 +37,28 @@ def test_ids_and_states_are_those_of_transformers(name):
 
 class Missing(Exception):
     response = types.SimpleNamespace(status_code=404)
+
+
+def test_bfloat16_gives_nearly_the_same_states_under_another_key(monkeypatch):
+    words, exact = [["Fly", "to", "Oslo"]], pretrained.load_encoder(STORED / "bert")
+    monkeypatch.setenv("SLOTMIX_PRECISION", "bfloat16")
+    fast = pretrained.load_encoder(STORED / "bert")
+    assert fast.checkpoint.cache_key != exact.checkpoint.cache_key
+    assert fast.identity == exact.identity
+    assert 1e-4 < np.abs(fast.encode(words)[0] - exact.encode(words)[0]).max() < 0.05
+    monkeypatch.setenv("SLOTMIX_PRECISION", "half")
+    with pytest.raises(InputError, match="give float32 or bfloat16"):
+        pretrained.load_encoder(STORED / "bert")
+
+
+def test_threads_may_share_an_encoder():
+    encoder, messages = (
+        pretrained.load_encoder(STORED / "bert"),
+        [[["to"] * n] for n in range(1, 9)],
+    )
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        for message, found in zip(messages, list(pool.map(encoder.encode, messages))):
+            np.testing.assert_array_equal(found, encoder.encode(message))
 
 
 def changed(name, folder, file, changes):

@@ -33,3 +33,11 @@ def test_packing_wastes_little_and_makes_one_shape():
     batches = list(batching.pack(lengths, [64, 512], places=512))
     assert {rows.segments.shape for rows in batches} == {(8, 64)}
     assert lengths.sum() > 0.97 * 512 * len(batches)
+
+
+def test_short_sequences_fill_the_batch_of_a_long_one_and_a_lone_row_is_cut():
+    def shapes(lengths):
+        return [rows.segments.shape for rows in batching.pack(lengths, [64, 128], places=512)]
+
+    assert shapes([96] + [16] * 58) == [(4, 128), (8, 64)]
+    assert (shapes([3]), shapes([9, 9]), shapes([65])) == ([(1, 16)], [(1, 32)], [(1, 128)])
