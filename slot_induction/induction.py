@@ -1,7 +1,7 @@
 """Slot induction from end to end: find values, sort them into slots, rank and name the slots."""
 
-import functools
 import dataclasses
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from slot_induction.settings import SlotSettings
 from slot_induction.text import Choices, Phrase
 from slot_induction.values import candidates, quality
 from slot_induction.values.candidates import Candidates
-from slotmix import conversations, value_types, storage
+from slotmix import conversations, storage, value_types
 from slotmix.errors import InputError, note
 from slotmix.run import Run
 from slotmix.sentence import Sentence, Utterance, as_sentences

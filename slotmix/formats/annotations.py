@@ -246,9 +246,8 @@ def _placed(sentence: Sentence, given: list[Any], units: Sequence[str]) -> dict[
     if quoted(best) < len(quotes) - quotes.count(None):  # The ends may be inclusive.
         best = max(best, [(a, b + 1, label) for a, b, label in ways[0]], key=quoted)
     for item, quote, mark in zip(items, quotes, best):
-        # A `value` may be another name for what the span covers, but not for a piece of a word.
-        binding = "text" in item or (offsets.cuts_word(sentence, mark) and f"{quote}" in text)
-        if quote and binding and quote != _letters(covered := text[mark[0] : mark[1]]):
+        differs = quote and quote != _letters(covered := text[mark[0] : mark[1]])
+        if differs and ("text" in item or _is_astray(sentence, mark, item["value"].strip(), best)):
             raise InputError(
                 f"{origin}: the span {item['start']}-{item['end']} is {covered!r:.60} but should "
                 f"be {item.get('text', item.get('value'))!r:.60}; correct its offsets"
@@ -256,6 +255,19 @@ def _placed(sentence: Sentence, given: list[Any], units: Sequence[str]) -> dict[
     return {
         offsets.trimmed(sentence, m): item | {"untrimmed": m[:2]} for m, item in zip(best, items)
     }
+
+
+def _is_astray(sentence: Sentence, mark: Mark, value: str, marks: list[Mark]) -> bool:
+    """Whether a `value` is where its span should be, and is not another name for what that covers.
+
+    It is if the span cuts a word, or if the value is as long as the span and stands unmarked.
+    """
+    places = [match.span() for match in re.finditer(re.escape(value), sentence.text)]
+    if offsets.cuts_word(sentence, mark):
+        return bool(places)
+    free = (p for p in places if not any(a <= p[0] and p[1] <= b for a, b, _ in marks))
+    whole = any(not offsets.cuts_word(sentence, (*place, "")) for place in free)
+    return whole and len(value) == mark[1] - mark[0]
 
 
 def _span(item: Any) -> list[Record]:

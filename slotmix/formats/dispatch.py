@@ -248,11 +248,7 @@ def marks_review(path: PathLike, reading: Reading = Reading()) -> bool:
     """Whether a file is from a tool that says which records a person submitted."""
     if format_of(path, reading) not in ("jsonl", "json", "label_studio", "prodigy"):
         return False
-    return any(
-        label_studio.is_task(value) or "annotation_id" in value or annotations.is_prodigy(value)
-        for _, value in json_values.read(Source(path, reading))
-        if isinstance(value, dict)
-    )
+    return label_studio.marks_review(v for _, v in json_values.read(Source(path, reading)))
 
 
 def holds(path: PathLike, reading: Reading = Reading()) -> str:

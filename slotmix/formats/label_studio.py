@@ -14,6 +14,9 @@ from slotmix.sentence import Sentence
 
 # Label Studio pre-fills only the first model version that it saw, so this never changes.
 MODEL_VERSION = "slotmix"
+# In the `meta` of a task whose annotation was written here, and so may be an unread suggestion.
+# Label Studio exports a task's `meta` as it was imported.
+_CONVERTED = {"annotated_by": "slotmix"}
 _CONFIG = """<View>
   <Labels name="label" toName="text">
 {}  </Labels>
@@ -25,6 +28,13 @@ _ADDRESS = re.compile(r"(/data/|[a-z\d-]+://)\S+")
 
 def is_task(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("data"), dict) and "text" not in value
+
+
+def marks_review(values: Iterable[Any]) -> bool:
+    """Whether records are from a tool that says which of them a person submitted."""
+    found = [value for value in values if isinstance(value, dict)]
+    marked = any(is_task(v) or "annotation_id" in v or annotations.is_prodigy(v) for v in found)
+    return marked and all(value.get("meta") != _CONVERTED for value in found)
 
 
 def data(task: Record) -> Record:
@@ -100,7 +110,7 @@ def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> 
             score = {"score": sentence.meta["score"]} if "score" in sentence.meta else {}
             task["predictions"] = [{"model_version": MODEL_VERSION, **score, "result": result}]
         elif annotations.marks_of(sentence) is not None:
-            task["annotations"] = [{"result": result}]
+            task |= {"annotations": [{"result": result}], "meta": _CONVERTED}
         sink.file.write((",\n" if sink.written.records else "\n") + json_values.dumps(task))
         sink.written.records += 1
     sink.file.write("\n]\n")

@@ -118,6 +118,10 @@ def test_label_studio(save):
         ("inclusive_ends.jsonl", "'Bosto' lacks its 'n'.* add 1"),
         ([{"text": "at gate 12", "entities": [[3, 9, "place"]]}], "lacks its '2'"),
         ([{"text": "to Oslo now", "spans": [OSLO | {"start": 4, "value": "Oslo"}]}], "should be"),
+        (
+            [{"text": "to Rome or Oslo", "spans": [OSLO | {"value": "Oslo"}]}],
+            "'Rome' but should be",
+        ),
         ("ls_url.json", "a file's address"),
         ([task("s3://b/doc.txt", {"start": 0, "end": 2, "labels": ["x"]})], "a file's address"),
         ([{"tokenized_text": ["a", "b"], "ner": [[0, 2, "x"]]}], "may count tokens"),
@@ -346,3 +350,16 @@ def test_a_table_gives_what_the_same_records_give_as_json(save, name):
 def test_offsets_mistyped_in_a_batch_are_refused(save):
     with pytest.raises(InputError, match="a.csv:2: '3-7 city' is not a span"):
         summary(save("a.csv", "text,slots,spans,slotmix_suggested\nto Oslo,,3-7 city,[]\n"))
+
+
+def test_a_value_may_be_another_name_that_the_text_also_has(save):
+    renamed = {"start": 3, "end": 6, "entity": "city", "value": "New York"}
+    path = save("a.jsonl", [{"text": "to NYC, yes New York", "entities": [renamed]}])
+    assert summary(path) == [["NYC"]]
+
+
+def test_converting_a_batch_to_label_studio_does_not_vouch_for_it(command, save, tmp_path):
+    command.succeeds("convert", input=save("a.conll", "Oslo\tB-city\n"), output=tmp_path / "a.json")
+    assert summary(tmp_path / "a.json") == [["Oslo"]]
+    assert not formats.marks_review(tmp_path / "a.json")
+    assert formats.marks_review(save("b.jsonl", [task("to Oslo")]))
