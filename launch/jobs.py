@@ -72,6 +72,13 @@ class Prediction(Settings):
     output: str = setting(REQUIRED, "Gets one record for each input record.", writes=True)
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Editing(Settings):
+    edits: str | None = setting(
+        None, "Your edits to the slots. By default edits.yml in the workdir, if any.", reads=True
+    )
+
+
 @contextlib.contextmanager
 def joined(groups: Iterable[Settings]) -> Iterator[None]:
     """Runs a command with the other hosts, if its flags name any."""

@@ -1,7 +1,7 @@
 from .curation.curated_model import CuratedModel as CuratedModel
 from .curation.curating import Curation as Curation
 from .curation.curating import curate as curate
-from .curation.edits_file import start_edits as start_edits
+from .curation.starter import start_edits as start_edits
 from .features.batches import Values as Values
 from .induction import induce as induce
 from .model import SlotModel as SlotModel

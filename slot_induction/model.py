@@ -23,6 +23,7 @@ from slotmix.sentence import Sentence, Utterance, as_sentences
 from slotmix.spans import Span
 
 _TURNS_AT_ONCE = 20_000
+_READING = ("speaker", "prior_weight", "every_word", "reads_units")
 
 
 class Parameters(NamedTuple):
@@ -159,7 +160,7 @@ class SlotModel:
             dict(about["names"]),
             reader,
             {tuple(seed): slot for seed, slot in about["pinned"]},
-            *about.get("reading", [None, 0.0, False, False]),
+            **dict(zip(_READING, about.get("reading", [None, 0.0, False, False]))),
             types=about.get("types", {}),
         )
 

@@ -59,7 +59,7 @@ class Induction(Reported):
 
         Of the utterances' fields, only those that jobs use are written, and `keep_columns`.
         """
-        folder, tagged = Path(folder), to_save(self.tagged, self.model, keep_columns)
+        folder, tagged = Path(folder), to_save(self.tagged, self.model.speaker, keep_columns)
         self.model.save(folder)
         rest = {
             f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name != "model"
@@ -91,9 +91,9 @@ class Induction(Reported):
         )
 
 
-def to_save(tagged: list[Sentence], model: SlotModel, keep: Collection[str]) -> list[Sentence]:
+def to_save(tagged: list[Sentence], speaker: str | None, keep: Collection[str]) -> list[Sentence]:
     """Without unused fields. A turn keeps its dialogue and speaker, whichever fields named them."""
-    added = conversations.labelled(tagged, model.speaker)
+    added = conversations.labelled(tagged, speaker)
     return [
         dataclasses.replace(s, meta={**own, **s.meta}) if own else s
         for s, own in zip(privacy.without_unused(tagged, keep), added)

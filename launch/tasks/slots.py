@@ -38,13 +38,6 @@ class Ranking(Settings):
     )
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Editing(Settings):
-    edits: str | None = setting(
-        None, "Your edits to the slots. By default edits.yml in the workdir, if any.", reads=True
-    )
-
-
 def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings) -> dict[str, Any]:
     """Induces ranked slots and their values from raw utterances."""
     _check_no_older_edits(Path(job.workdir).expanduser())
@@ -63,7 +56,7 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings)
 
 
 def predict(
-    job: jobs.Prediction, editing: Editing, reading: Reading, writing: Writing
+    job: jobs.Prediction, editing: jobs.Editing, reading: Reading, writing: Writing
 ) -> dict[str, Any]:
     """Tags utterances with the slots that were kept, under the edits of `curate`."""
     model = slot_induction.CuratedModel.load(corpora.locate(job.model), editing.edits)

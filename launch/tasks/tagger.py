@@ -10,7 +10,7 @@ from slotmix.formats import rasa
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
-from slotmix_launch import jobs, systems
+from slotmix_launch import jobs, models, systems
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -61,12 +61,21 @@ def train(
 
 
 def predict(
-    job: jobs.Prediction, encoding: Encoding, reading: Reading, writing: Writing
+    job: jobs.Prediction,
+    editing: jobs.Editing,
+    encoding: Encoding,
+    reading: Reading,
+    writing: Writing,
 ) -> dict[str, Any]:
     """Tags each record. A workdir of --task=active is such a model too."""
     sentences = formats.read_sentences(job.input, reading, labels="withheld", keep_blank=True)
     changes = {name: value for name, value in encoding.as_dict().items() if value is not None}
-    tagger = tagging.Tagger.load(corpora.locate(job.model), **changes)
+    folder = corpora.locate(job.model)
+    tagger: Any = (
+        models.load(folder, editing.edits, **changes)  # It takes a fifth of a second to import.
+        if editing.edits or any(folder.glob("*edits.yml"))
+        else tagging.Tagger.load(folder, **changes)
+    )
     tagged = tagger.predict(sentences, progress=True)
     written = formats.write_sentences(job.output, tagged, writing)
     spans = sum(len(sentence.spans or ()) for sentence in tagged)

@@ -1,29 +1,32 @@
-"""Induced slots under a person's edits: the tagged utterances, and the files to hand on."""
+"""A model's slots under a person's edits: the tagged utterances, and the files to hand on."""
 
 import dataclasses
 import difflib
 import functools
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from slot_induction import result
 from slot_induction.curation import edits_file, exports, ontology, rasa_project, sharing
-from slot_induction.curation.curated_model import SAVED_EDITS, CuratedModel
-from slot_induction.curation.edits import VALUES_FIELD, Edits, key_of
+from slot_induction.curation.curated_model import SAVED_EDITS, SAVED_TAGGER_EDITS, CuratedModel
+from slot_induction.curation.edits import VALUES_FIELD, Edits, Model
 from slot_induction.curation.edits_file import GivenEdits
 from slot_induction.curation.ontology import CuratedSlot
+from slot_induction.model import SlotModel
+from slot_induction.schema.matching import key_of
 from slotmix import conversations, formats, storage
 from slotmix.errors import InputError, note
 from slotmix.reports import report
 from slotmix.runtime import overwriting
 from slotmix.sentence import Sentence, Utterance, as_sentences
+from slotmix.spans import Span
 
 _STATE_FILE = "curation.json"
 _EXPORTS = (
     *("slots.json", "schema.json", "values.csv", "report.html", "tagged.conll", "tagged.jsonl"),
-    *("rasa/domain.yml", "rasa/data/nlu.yml", SAVED_EDITS),
+    *(SAVED_EDITS, SAVED_TAGGER_EDITS, *(f"rasa/{name}" for name in rasa_project.FILES)),
 )
 
 
@@ -36,7 +39,7 @@ class Curation(report.Reported):
 
     @functools.cached_property
     def slots(self) -> list[CuratedSlot]:
-        return ontology.collect(self.tagged, self.model.edits)
+        return ontology.collect(self.tagged, self.model.edits, self.model.types)
 
     @functools.cached_property
     def _screen(self) -> sharing.Screen:
@@ -57,9 +60,12 @@ class Curation(report.Reported):
         Returns a summary.
         """
         folder = _claimed(Path(folder).expanduser())
-        tagged = result.to_save(self.tagged, self.model.induced, [*keep_columns, VALUES_FIELD])
+        speaker = self.model.speaker
+        if not isinstance(self.model.induced, SlotModel):  # A tagger may tag every turn.
+            speaker = speaker or conversations.choose_speaker(self.tagged, None)
+        tagged = result.to_save(self.tagged, speaker, [*keep_columns, VALUES_FIELD])
         shared = list(map(self._screen.slot, self.slots))
-        spoken = conversations.spoken_by(self.tagged, self.model.induced.speaker)
+        spoken = conversations.spoken_by(self.tagged, speaker)
         with overwriting.protecting(folder, *(folder / name for name in _EXPORTS)):
             result.write_state(folder / _STATE_FILE, tagged, {})
             self.model.save(folder)
@@ -73,6 +79,7 @@ class Curation(report.Reported):
             left_out = rasa_project.write(folder / "rasa", shared, examples)
         return {
             "slots": [slot.name for slot in self.slots],
+            "types": {slot.name: slot.type for slot in self.slots if slot.type != "text"},
             "closed": [slot.name for slot in shared if slot.closed],
             "utterances": len(self.tagged),
             "values": sum(slot.frequency for slot in self.slots),
@@ -83,9 +90,10 @@ class Curation(report.Reported):
         }
 
     @classmethod
-    def load(cls, folder: storage.PathLike) -> Self:
-        """The inverse of `save`."""
-        return cls(CuratedModel.load(folder), result.read_state(Path(folder, _STATE_FILE))[0])
+    def load(cls, folder: storage.PathLike, tagger: Model | None = None) -> Self:
+        """The inverse of `save`. The curation of a `tagger` needs that, already loaded."""
+        model = CuratedModel.load(folder, tagger=tagger)
+        return cls(model, result.read_state(Path(folder, _STATE_FILE))[0])
 
     def html(self) -> str:
         return report.render("slot_induction", "curation.html", result=self)
@@ -95,29 +103,38 @@ class Curation(report.Reported):
 
 
 def curate(
-    induction: result.Induction,
+    induction: result.Induction | Model,
     edits: GivenEdits | None = None,
     utterances: Iterable[Utterance] | None = None,
 ) -> Curation:
-    """Renames, merges and drops slots, moves values, and groups spellings.
+    """Renames, merges and drops slots, moves and adds values, and groups spellings.
 
     Args:
-      induction: what `induce` gave.
+      induction: what `induce` gave, or a tagger.
       edits: the path of a file such as `start_edits` writes, or a mapping of the same shape.
-      utterances: what to tag and export, by default the induction's own. Those that are
-        labelled, even with no span, are kept as they are.
+      utterances: what to tag and export, by default the induction's own. Nothing is added to those
+        that are labelled, even with no span.
     """
-    checked = edits_file.read({} if edits is None else edits, induction.model)
-    _note_doubtful_moves(checked, induction.slots)
-    if utterances is None:
-        sentences = [sentence.with_spans(None) for sentence in induction.tagged]
+    if isinstance(induction, result.Induction):
+        model: Model = induction.model
+        own, slots = induction.tagged, induction.slots
+    elif utterances is None:
+        raise InputError("a tagger keeps no text; give `curate` the utterances to export")
     else:
-        sentences = as_sentences(utterances)
+        model, own, slots = induction, [], []
+    checked = edits_file.read({} if edits is None else edits, model)
+    _note_likely_typos(checked, slots)
+    unlabelled = (sentence.with_spans(None) for sentence in own)
+    sentences = as_sentences(unlabelled if utterances is None else utterances)
+    curated = CuratedModel(model, checked)
+    found = curated.edited(_tagged(model, sentences, own))
+    # Labels go by a tagger's names, but not by those that an induction happened to choose.
+    names = {} if isinstance(model, SlotModel) else checked.names
     tagged = [
-        checked.with_values(s.with_spans(checked.relabel(found)) if s.spans is None else s)
-        for s, found in zip(sentences, _induced(induction, sentences))
+        new if given.spans is None else checked.with_values(_renamed(given, names))
+        for given, new in zip(sentences, found)
     ]
-    return Curation(CuratedModel(induction.model, checked), tagged)
+    return Curation(curated, tagged)
 
 
 def _claimed(folder: Path) -> Path:
@@ -128,28 +145,35 @@ def _claimed(folder: Path) -> Path:
     return folder
 
 
-def _induced(induction: result.Induction, sentences: Sequence[Sentence]) -> Sequence[Sentence]:
-    """Tags what is not labelled. The induction's own text gets the spans that its report shows."""
-    seen = len(sentences) == len(induction.tagged) and all(
+def _tagged(model: Model, sentences: list[Sentence], own: list[Sentence]) -> list[Sentence]:
+    """Tags what is not labelled. An induction's `own` text gets the spans that its report shows."""
+    if all(sentence.spans is not None for sentence in sentences):
+        return [sentence.with_spans(()) for sentence in sentences]
+    seen = len(sentences) == len(own) and all(
         (new.text, new.offsets) == (old.text, old.offsets)
-        for new, old in zip(sentences, induction.tagged)
+        for new, old in zip(sentences, own)
         if new.spans is None
     )
-    if all(sentence.spans is not None for sentence in sentences):
-        return sentences
-    return induction.tagged if seen else induction.model.predict(sentences)
+    if not seen:
+        return model.predict(sentences)
+    return [s.with_spans(old.spans if s.spans is None else ()) for s, old in zip(sentences, own)]
 
 
-def _note_doubtful_moves(edits: Edits, slots: Sequence[result.Slot]) -> None:
-    """Points out likely typos. They are no errors: new text has new values, and slots may split."""
+def _renamed(sentence: Sentence, names: Mapping[str, str | None]) -> Sentence:
+    renamed = ((span, names.get(span.label, span.label)) for span in sentence.spans or ())
+    return sentence.with_spans(Span(s.start, s.end, k).scored(s.score) for s, k in renamed if k)
+
+
+def _note_likely_typos(edits: Edits, slots: Sequence[result.Slot]) -> None:
+    """They are no errors: new text has new values, and slots may split."""
     seen = {(slot.name, key_of(text)) for slot in slots for text, _ in slot.values}
-    used = {move for place, move in edits.moves.items() if place in seen}
-    names, origins = set(filter(None, edits.names.values())), {}
+    used = {move for place, move in edits.moves.items() if place in seen or not slots}
+    names = set(filter(None, edits.names.values()))
+    origins = {search.slot: search.origin for search in edits.searches}
     for move in dict.fromkeys(edits.moves.values()):
         if move not in used:
             note(f"{move.origin}: {move.value!r:.60} was never found in that slot; is it a typo?")
-        if move.to and move.to not in names:
-            origins[move.to] = move.origin
+        origins |= {move.to: move.origin} if move.to else {}
     for name, origin in origins.items():
-        if close := difflib.get_close_matches(name, names, 1, cutoff=0.75):
+        if name not in names and (close := difflib.get_close_matches(name, names, 1, cutoff=0.75)):
             note(f"{origin}: this makes a new slot {name}; did you mean {close[0]}?")

@@ -1,84 +1,27 @@
-"""The user's YAML file of edits: starting it, and reading it with a line for each mistake."""
+"""Reads the user's YAML file of edits, with a line for each mistake."""
 
 import difflib
-import textwrap
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
-from slot_induction.curation import sharing
-from slot_induction.curation.edits import Edits, Move, Spelling, fingerprint, key_of
+from slot_induction.curation.edits import Edits, Model, Move, Search, Spelling, fingerprint
 from slot_induction.model import SlotModel
+from slot_induction.schema.known import tag_name
+from slot_induction.schema.matching import Matcher, key_of
 from slot_induction.text import Phrase
-from slotmix import formats, storage
+from slotmix import formats, storage, value_types
 from slotmix.errors import InputError
-from slotmix.runtime import overwriting
-
-if TYPE_CHECKING:  # It brings in matplotlib, which `predict` does without.
-    from slot_induction.result import Induction
 
 GivenEdits = storage.PathLike | Mapping[str, Any]
 
 FILE_NAME = "edits.yml"
 MAX_CHARACTERS = 1_000_000
-_SECTIONS = ("induction", "slots", "move", "synonyms", "closed", "descriptions")
-_DROP, _OTHERS = "drop", "others"
-_SHOWN_VALUES, _SHOWN_WIDTH = 20, 96
-
+DROP, _OTHERS = "drop", "others"
+_SECTIONS = "induction slots move lists patterns synonyms closed types descriptions"
 _SAVED = "# A copy of the edits that this folder was written under.\n"
-_STARTER = """\
-# Your edits to the induced slots. slotmix reads this file and never writes to it again.
-
-# The induction that these edits are for.
-induction: {fingerprint}
-
-# To rename a slot, change the name on the right. To merge slots, give them one name.
-# To drop a slot, write `drop`. `others: drop` drops every slot that is not listed.
-slots:
-{slots}
-# From a slot, to a slot (which may be new) or to `drop`, these values.
-move:
-#  date:
-#    time: [noon, 7 pm]
-#    drop: [instead]
-
-# In a slot, under a canonical value, its other spellings.
-synonyms:
-#  area:
-#    centre: [center, city centre]
-
-# A closed slot is exported as an enum. Unless you say, its counts decide.
-closed:
-#  day: yes
-#  city: no
-#  price: [cheap, moderate, expensive]  # These and their synonyms; any other value is dropped.
-
-# For the JSON Schema, where a language model will read them.
-descriptions:
-#  origin: The city that the trip starts from.
-"""
-
-
-def start_edits(induction: "Induction", path: storage.PathLike) -> bool:
-    """Writes a file that lists the slots and changes nothing yet. False if `path` is taken."""
-    path, entries = Path(path).expanduser(), []
-    if path.exists():
-        return False
-    screen = sharing.Screen(induction.tagged)
-    for slot in induction.slots:
-        values = [text for text, _ in slot.values[:_SHOWN_VALUES] if screen.passes(slot.name, text)]
-        shown = f"{slot.frequency:,} times: " + (", ".join(values) or "private values")
-        shown = "".join(character if character.isprintable() else " " for character in shown)
-        comment = textwrap.shorten(shown, _SHOWN_WIDTH, placeholder=" ...")
-        entry = yaml.safe_dump({slot.name: slot.name}, allow_unicode=True, width=1 << 30)
-        entries += [f"  {line}\n" for line in (f"# {comment}", *entry.splitlines())]
-    text = _STARTER.format(fingerprint=fingerprint(induction.model), slots="".join(entries))
-    storage.write_text(path, text)
-    overwriting.reserve(path)
-    return True
 
 
 def for_saving(source: str) -> str:
@@ -90,7 +33,7 @@ def for_saving(source: str) -> str:
     return _SAVED + yaml.serialize(root, allow_unicode=True)
 
 
-def read(given: GivenEdits, model: SlotModel) -> Edits:
+def read(given: GivenEdits, model: Model) -> Edits:
     """Checks a file of edits, or a mapping of the same shape, against a model."""
     if not isinstance(given, Mapping):
         return parse("\n".join(formats.read_lines(given)), model, str(given))
@@ -100,7 +43,7 @@ def read(given: GivenEdits, model: SlotModel) -> Edits:
         raise InputError(f"edits: {error.args[-1]!r:.60} is not text, a list or a dict") from None
 
 
-def parse(source: str, model: SlotModel, path: str | None = None) -> Edits:
+def parse(source: str, model: Model, path: str | None = None) -> Edits:
     """Reads YAML as nodes, which know their lines and leave `no`, `7:30` and `007` as text."""
     if len(source) > MAX_CHARACTERS:
         raise InputError(f"{path or 'edits'}: over {MAX_CHARACTERS:,} characters, the limit")
@@ -113,7 +56,7 @@ def parse(source: str, model: SlotModel, path: str | None = None) -> Edits:
         problem = ", ".join(filter(None, [error.context, error.problem]))
         raise InputError(
             f"{path}:{mark.line + 1}: not valid YAML ({problem}); indent with spaces, and put "
-            "quotes around text that has punctuation"
+            "single quotes around a pattern, and around text that has punctuation"
         ) from None
     except yaml.reader.ReaderError as error:
         line = source.count("\n", 0, error.position) + 1
@@ -126,16 +69,17 @@ def parse(source: str, model: SlotModel, path: str | None = None) -> Edits:
 class _Reader:
     """Reads the sections in the order in which they apply, so that each knows the slots so far."""
 
-    def __init__(self, path: str | None, model: SlotModel) -> None:
+    def __init__(self, path: str | None, model: Model) -> None:
         self.path, self.model = path, model
-        self.names: dict[str, str | None] = {name: name for name in model.names.values()}
+        self.names: dict[str, str | None] = {name: name for name in model.labels}
         self.moves: dict[tuple[str, Phrase], Move] = {}
         self.spellings: dict[str, dict[Phrase, Spelling]] = {}
         self.limited: set[str] = set()
+        self.made: set[str] = set()  # By lists and patterns.
 
     def edits(self, root: yaml.Node | None, source: str) -> Edits:
         pairs = self.pairs(root, "slots: ...")
-        sections = {self.choice(name, _SECTIONS, "section"): body for name, body in pairs}
+        sections = {self.choice(name, _SECTIONS.split(), "section"): body for name, body in pairs}
         if "induction" in sections:
             self.check_induction(sections["induction"])
         listed = self.pairs(sections.get("slots"), "induced_name: new_name")
@@ -146,16 +90,32 @@ class _Reader:
                 self.names[name] = name if new.value == name else self.target(new)
         for slot, targets in self.pairs(sections.get("move"), "from_slot: {to_slot: [values]}"):
             self.add_moves(slot, targets)
+        lists = list(self.by_slot(sections.get("lists"), "[values]", may_be_new=True))
+        patterns = list(self.by_slot(sections.get("patterns"), "'pattern'", may_be_new=True))
         for name, groups in self.by_slot(sections.get("synonyms"), "{value: [spellings]}"):
             for value, others in self.pairs(groups, "value: [spellings]"):
                 for spelling in (value, *self.items(others)):
                     self.add_spelling(name, spelling, self.text(value))
         closed = {k: self.is_closed(k, v) for k, v in self.by_slot(sections.get("closed"), "yes")}
+        types = {
+            name: self.choice(node, value_types.TYPES, "type")
+            for name, node in self.by_slot(sections.get("types"), "date")
+        }
         described = {k: self.text(v) for k, v in self.by_slot(sections.get("descriptions"), "text")}
-        limited = frozenset(self.limited)
-        return Edits(self.names, self.moves, self.spellings, limited, closed, described, source)
+        for slot in getattr(self.model, "schema", ()):
+            if (new := self.names.get(slot.name)) and slot.description:
+                described.setdefault(new, slot.description)
+            if new and slot.values and new not in {*closed, *types}:
+                closed[new] = True
+                own = self.spellings.setdefault(new, {})
+                own |= {key_of(v): own.get(key_of(v), Spelling(v, v)) for v in slot.values}
+        searches = [self.listed(*entry) for entry in lists] + [self.pattern(*e) for e in patterns]
+        said = self.spellings, frozenset(self.limited), closed, types, described
+        return Edits(self.names, self.moves, searches, *said, source)
 
     def check_induction(self, node: yaml.Node) -> None:
+        if not isinstance(self.model, SlotModel):
+            raise self.mistake(node, "these edits are for induced slots, not for a tagger")
         if self.text(node) != (current := fingerprint(self.model)):
             raise self.mistake(
                 node,
@@ -176,12 +136,41 @@ class _Reader:
                 for source in sources:
                     first = self.moves.setdefault((source, key_of(move.value)), move)
                     if first.to != move.to:
-                        problem = f"{move.value!r:.60} already goes to {first.to or _DROP}"
+                        problem = f"{move.value!r:.60} already goes to {first.to or DROP}"
                         raise self.mistake(node, f"{problem}; keep one")
 
+    def listed(self, slot: str, node: yaml.Node) -> Search:
+        """A listed value is found under all its spellings, and joins its slot's closed list."""
+        if not (values := [self.text(item) for item in self.items(node)]):
+            raise self.mistake(node, "expected a list, as in `[one, two]`")
+        own = self.spellings.get(slot, {})
+        if slot in self.limited:
+            own |= {
+                key_of(value): own.get(key_of(value), Spelling(value, value)) for value in values
+            }
+        meant = {own[key].value for key in map(key_of, values) if key in own}
+        spellings = [text for text, value in own.values() if value in meant]
+        return Search(slot, values, "", Matcher([*values, *spellings]), self.origin(node))
+
+    def pattern(self, slot: str, node: yaml.Node) -> Search:
+        if slot in self.limited:
+            raise self.mistake(node, f"{slot} takes only its `closed` list; give it no pattern")
+        if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
+            raise self.mistake(node, "expected a pattern; put single quotes around it")
+        if "\b" in (pattern := node.value.strip()):
+            raise self.mistake(node, "in double quotes \\b is a backspace; use single quotes")
+        try:
+            matcher = Matcher(pattern=pattern)
+            # A slow pattern should stop `curate`, and not some message months later.
+            for run in sorted({*filter(str.isalnum, pattern), *"aA1", "a ", "1 "}):
+                matcher.fits(run * 60 + "\0")
+        except InputError as error:
+            raise self.mistake(node, str(error)) from None
+        return Search(slot, (), pattern, matcher, self.origin(node))
+
     def add_spelling(self, slot: str, node: yaml.Node, value: str) -> None:
-        text, known = self.text(node), self.spellings.setdefault(slot, {})
-        first = known.setdefault(key_of(text), Spelling(text, value))
+        text, own = self.text(node), self.spellings.setdefault(slot, {})
+        first = own.setdefault(key_of(text), Spelling(text, value))
         if first.value != value:
             raise self.mistake(node, f"{text!r:.60} is already under {first.value!r:.60}; keep one")
 
@@ -196,12 +185,17 @@ class _Reader:
         self.limited.add(slot)
         return True
 
-    def by_slot(self, node: yaml.Node | None, shape: str) -> Iterator[tuple[str, yaml.Node]]:
+    def by_slot(
+        self, node: yaml.Node | None, shape: str, may_be_new: bool = False
+    ) -> Iterator[tuple[str, yaml.Node]]:
         """A section's entries, by the new names of their slots."""
-        kept = set(filter(None, [*self.names.values(), *(m.to for m in self.moves.values())]))
-        known, seen = {*kept, *self.names}, set()
+        moved = (move.to for move in self.moves.values())
+        kept, seen = set(filter(None, [*self.names.values(), *moved, *self.made])), set()
         for slot, body in self.pairs(node, f"slot: {shape}"):
-            name = self.choice(slot, known, "slot")
+            if may_be_new and (made := self.target(slot)) and made not in self.names:
+                self.made.add(made)
+                kept.add(made)
+            name = self.choice(slot, {*kept, *self.names}, "slot")
             if not (new := name if name in kept else self.names[name]):
                 raise self.mistake(slot, f"{name} is dropped; keep it, or remove this entry")
             if new in seen:
@@ -215,11 +209,11 @@ class _Reader:
 
     def target(self, node: yaml.Node) -> str | None:
         if node.tag.endswith(":null") or node.value in ("false", "False"):
-            raise self.mistake(node, f"give a name, or `{_DROP}`")
+            raise self.mistake(node, f"give a name, or `{DROP}`")
         name = self.name(node)
         if any(unicodedata.category(character) == "Cc" for character in name):
             raise self.mistake(node, f"the name {name!r:.60} has a control character; remove it")
-        return None if name.lower() == _DROP else name
+        return None if name.lower() == DROP else name
 
     def choice(self, node: yaml.Node, known: Collection[str], kind: str) -> str:
         name = self.name(node)
@@ -232,8 +226,7 @@ class _Reader:
         raise self.mistake(node, f"no {kind} {name!r:.60}; {hint}")
 
     def name(self, node: yaml.Node) -> str:
-        """A name fit for a BIO tag."""
-        return unicodedata.normalize("NFC", self.text(node).replace(" ", "_"))
+        return tag_name(self.text(node))
 
     def text(self, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode) or not node.value.strip():

@@ -1,5 +1,6 @@
 """Curated slots as a JSON Schema and as a sheet of values."""
 
+import copy
 import itertools
 import re
 import unicodedata
@@ -12,6 +13,21 @@ from slotmix.formats import sheets
 EXAMPLES = 8
 _LONGEST_KEY = 64
 _KEY = re.compile(rf"[a-zA-Z0-9_.-]{{1,{_LONGEST_KEY}}}")  # What function-calling APIs accept.
+_TEXT, _NULL = {"type": ["string", "null"]}, {"type": "null"}
+_AMOUNT = {
+    "type": "object",
+    "properties": {
+        "amount": {"type": "number"},
+        "currency": _TEXT | {"description": "Its ISO 4217 code, if the text says which."},
+    },
+    "required": ["amount", "currency"],
+    "additionalProperties": False,
+}
+_KEYWORDS: dict[str, dict[str, Any]] = {
+    **{kind: _TEXT | {"format": kind} for kind in ("date", "time", "email")},
+    "number": {"type": ["number", "null"]},
+    "amount": {"anyOf": [_AMOUNT, _NULL]},
+}
 
 
 def json_schema(slots: Sequence[CuratedSlot]) -> dict[str, Any]:
@@ -47,8 +63,8 @@ def _property(slot: CuratedSlot) -> dict[str, Any]:
     if texts and not slot.closed:
         hints.append(f"For example {_quoted(texts[:EXAMPLES])}.")
     hints += [f'Write "{v.text}" for {_quoted(v.synonyms)}.' for v in slot.values if v.synonyms]
-    closed = {"anyOf": [{"type": "string", "enum": texts}, {"type": "null"}]}
-    kind: dict[str, Any] = closed if slot.closed else {"type": ["string", "null"]}
+    closed = {"anyOf": [{"type": "string", "enum": texts}, _NULL]}
+    kind: dict[str, Any] = copy.deepcopy(closed if slot.closed else _KEYWORDS.get(slot.type, _TEXT))
     return kind | ({"description": " ".join(filter(None, hints))} if any(hints) else {})
 
 

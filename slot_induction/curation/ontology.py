@@ -1,11 +1,13 @@
 """The slots after curation: canonical values, their spellings, and which slots are closed."""
 
 import collections
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from slot_induction.curation.edits import Edits, key_of
+from slot_induction.curation.edits import Edits
+from slot_induction.schema.matching import key_of
 from slot_induction.text import Phrase
+from slotmix import value_types
 from slotmix.errors import note
 from slotmix.formats import rasa
 from slotmix.sentence import Sentence
@@ -22,12 +24,16 @@ class Value(NamedTuple):
 
 
 class CuratedSlot(NamedTuple):
-    """A slot, with its values, the commonest first. A closed slot takes no others."""
+    """A slot, with its values, the commonest first. A `list` takes no others."""
 
     name: str
-    closed: bool
+    type: str
     description: str | None
     values: list[Value]
+
+    @property
+    def closed(self) -> bool:
+        return self.type == "list"
 
     @property
     def frequency(self) -> int:
@@ -35,9 +41,8 @@ class CuratedSlot(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         values = [{"text": t, "count": n, "synonyms": others} for t, n, others in self.values]
-        return (
-            {"name": self.name, "frequency": self.frequency} | self._asdict() | {"values": values}
-        )
+        head = {"name": self.name, "frequency": self.frequency, "closed": self.closed}
+        return head | self._asdict() | {"values": values}
 
 
 def looks_closed(counts: Sequence[int]) -> bool:
@@ -51,25 +56,33 @@ def looks_closed(counts: Sequence[int]) -> bool:
     return settled and len(counts) <= CLOSED_VALUES
 
 
-def collect(tagged: Iterable[Sentence], edits: Edits) -> list[CuratedSlot]:
-    """The slots that have a value: the induced ones in their order, then any others."""
-    order = filter(None, [*edits.names.values(), *(move.to for move in edits.moves.values())])
-    mentions: dict[str, collections.Counter[tuple[str, str]]]
-    mentions = collections.defaultdict(
-        collections.Counter, {k: collections.Counter() for k in order}
+def collect(
+    tagged: Iterable[Sentence], edits: Edits, types: Mapping[str, str]
+) -> list[CuratedSlot]:
+    """The slots that have a value, a list or a pattern: the model's in order, then any others."""
+    mentions = collections.defaultdict[str, collections.Counter[tuple[str, str]]](
+        collections.Counter, {slot: collections.Counter() for slot in edits.slots}
     )
     for sentence in tagged:
         for span in sentence.spans or ():
             text = " ".join(sentence.value(span).split())
             given = str(rasa.details(sentence, span).get("value", "")).strip()
-            mentions[span.label][text, edits.canonical(span.label, given or text)] += 1
+            value = edits.canonical(span.label, given or text) or given or text
+            mentions[span.label][text, value] += 1
     slots = []
     for name, counted in mentions.items():
-        declared = [(spelling, 0) for spelling in edits.spellings.get(name, {}).values()]
-        values = _values([*declared, *counted.most_common()])
-        if values := _listed(name, values, edits) if name in edits.limited else values:
-            closed = edits.closed.get(name, looks_closed([value.mentions for value in values]))
-            slots.append(CuratedSlot(name, closed, edits.descriptions.get(name), values))
+        searches = [search for search in edits.searches if search.slot == name]
+        declared: list[tuple[str, str]] = [*edits.spellings.get(name, {}).values()]
+        declared += [(v, v) for s in searches for v in s.values if not edits.canonical(name, v)]
+        values = _values([*((spelling, 0) for spelling in declared), *counted.most_common()])
+        values = _listed(name, values, edits) if name in edits.limited else values
+        kind = types.get(name) or value_types.type_of({v.text: v.mentions for v in values})
+        said = name in {*edits.closed, *edits.types} or any(s.pattern for s in searches)
+        if kind == "text" and not said and looks_closed([value.mentions for value in values]):
+            kind = "list"
+        if values or searches:
+            kind = "text" if kind == "list" and not values else kind
+            slots.append(CuratedSlot(name, kind, edits.descriptions.get(name), values))
     return slots
 
 

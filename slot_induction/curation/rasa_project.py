@@ -1,10 +1,12 @@
-"""Curated slots and their utterances as Rasa 3 training data and a domain."""
+"""Curated slots and their utterances as a Rasa 3 project, ready for `rasa train`."""
 
 import collections
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+import regex
 
 from slot_induction.curation.ontology import CuratedSlot
 from slotmix import storage
@@ -14,12 +16,44 @@ from slotmix.sentence import Sentence
 
 _HEAD = "# From `slotmix curate`. Emails and long numbers are made up.\n" + rasa.HEAD
 _NOT_METADATA = ("intent", rasa.DETAILS_FIELD)
+FILES = ("config.yml", "domain.yml", "data/nlu.yml", "data/rules.yml")
+
+# Rasa's DEFAULT_SLOT_NAMES, and on the last line some that Rasa Pro adds.
+_RESERVED_SLOTS = (
+    *("requested_slot", "session_started_metadata", "knowledge_base_listed_objects"),
+    *("knowledge_base_last_object", "knowledge_base_last_object_type"),
+    *("language", "flow_hashes", "silence_timeout", "consecutive_silence_timeouts"),
+)
+_INTENTS_WITH_RULES = ("restart", "back", "session_start")  # Rasa has its own for these.
+_CONFIG = """\
+recipe: default.v1
+assistant_id: slotmix_bot
+language: {language}  # Change this, and the tokenizer, if your text needs it.
+pipeline:
+- name: {tokenizer}
+- name: RegexFeaturizer  # It reads the lookup tables.
+  case_sensitive: false
+  use_word_boundaries: {spaced}
+- name: LexicalSyntacticFeaturizer
+- name: CountVectorsFeaturizer
+- name: CountVectorsFeaturizer
+  analyzer: char_wb
+  min_ngram: 1
+  max_ngram: 4
+- name: DIETClassifier
+  epochs: 100
+  constrain_similarities: true
+  intent_classification: {several}  # With under two intents, `true` would train nothing.
+- name: EntitySynonymMapper
+- name: FallbackClassifier
+policies:
+- name: RulePolicy"""
 
 Example = tuple[str, Sentence]  # The marked-up text, and what it came from.
 
 
 def write(folder: Path, slots: Sequence[CuratedSlot], tagged: Sequence[Sentence]) -> int:
-    """Writes domain.yml and data/nlu.yml. Returns how many utterances Rasa cannot hold."""
+    """Writes `FILES`. Returns how many utterances Rasa cannot hold."""
     intents: dict[str, list[Example]] = collections.defaultdict(list)
     left_out = 0
     for sentence in filter(len, tagged):
@@ -31,8 +65,31 @@ def write(folder: Path, slots: Sequence[CuratedSlot], tagged: Sequence[Sentence]
         note(f"{folder}: left out {left_out} utterances that Rasa would misread")
     nlu = [*_intents(intents), *_synonyms(slots), *_lookups(slots)]
     _write(folder / "data" / "nlu.yml", rasa.section("nlu", nlu))
-    _write(folder / "domain.yml", _domain(intents, slots, tagged))
+    names = list(dict.fromkeys(intent.partition("/")[0] for intent in intents))
+    _write(folder / "data" / "rules.yml", rasa.section("rules", list(_rules(names))))
+    _write(folder / "domain.yml", _domain(names, slots, tagged))
+    storage.write_text(folder / "config.yml", _config(len(names) > 1, tagged) + "\n")
     return left_out
+
+
+def _config(several_intents: bool, tagged: Sequence[Sentence]) -> str:
+    """Of the scripts with no spaces, Rasa has a tokenizer of its own only for Chinese."""
+    han = regex.compile(r"[^\p{Hiragana}\p{Han}]*\p{Han}[^\p{Hiragana}]*")
+    chinese = 2 * sum(bool(han.fullmatch(sentence.text)) for sentence in tagged) > len(tagged)
+    return _CONFIG.format(
+        language="zh" if chinese else "en",
+        tokenizer="JiebaTokenizer" if chinese else "WhitespaceTokenizer",
+        spaced=rasa.to_yaml(not chinese),
+        several=rasa.to_yaml(several_intents),
+    )
+
+
+def _rules(intents: Iterable[str]) -> Iterator[str]:
+    """A reply to every intent. Rasa would undo a message that no rule answers, and its slots."""
+    for intent in dict.fromkeys([*intents, "nlu_fallback"]):
+        if intent not in _INTENTS_WITH_RULES:
+            yield from (f"- rule: {rasa.to_yaml(f'answer {intent}')}", "  steps:")
+            yield from (f"  - intent: {rasa.to_yaml(intent)}", "  - action: utter_noted")
 
 
 def _intents(intents: dict[str, list[Example]]) -> Iterator[str]:
@@ -78,8 +135,8 @@ def _lookups(slots: Sequence[CuratedSlot]) -> Iterator[str]:
 def _domain(
     intents: Iterable[str], slots: Sequence[CuratedSlot], tagged: Sequence[Sentence]
 ) -> Iterator[str]:
-    names = dict.fromkeys(intent.partition("/")[0] for intent in intents)
-    yield from rasa.section("intents", [f"- {rasa.to_yaml(name)}" for name in names])
+    yield from rasa.section("intents", [f"- {rasa.to_yaml(name)}" for name in intents])
+    yield from ("responses:", "  utter_noted:", "  - text: Noted.")
     kinds: dict[str, dict[str, set[str]]] = {slot.name: {} for slot in slots}
     for sentence in tagged:
         for span, kind in itertools.product(sentence.spans or (), ("role", "group")):
@@ -93,8 +150,10 @@ def _domain(
     yield "slots:" if slots else "slots: {}"
     for slot in slots:
         # Rasa refuses a slot, though not an entity, whose name has no Latin letter.
-        prefix = "" if re.search("[A-Za-z]", slot.name) else "slot_"
-        yield f"  {rasa.to_yaml(prefix + slot.name)}:"
+        name, taken = slot.name, kinds.keys() - {slot.name}
+        while name in _RESERVED_SLOTS or name in taken or not re.search("[A-Za-z]", name):
+            name = f"slot_{name}"
+        yield f"  {rasa.to_yaml(name)}:"
         yield f"    type: {'categorical' if slot.closed else 'text'}"
         if slot.closed:
             yield f"    values: {rasa.to_yaml([value.text for value in slot.values])}"

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
-from slot_induction.curation.edits import key_of
 from slot_induction.curation.ontology import CuratedSlot
+from slot_induction.schema.matching import key_of
 from slotmix import patterns, privacy
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
@@ -39,7 +39,8 @@ class Screen:
             if self.passes(slot.name, value.text)
         ]
         name, whole = self._names.get(slot.name, slot.name), len(values) == len(slot.values)
-        return slot._replace(name=name, closed=slot.closed and whole, values=values)
+        kind = "text" if slot.closed and not whole else slot.type
+        return slot._replace(name=name, type=kind, values=values)
 
     def utterances(self, keep_columns: Collection[str]) -> list[Sentence]:
         """With stand-ins for what is private, and no field that was not used or asked for."""

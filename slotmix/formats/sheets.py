@@ -71,6 +71,8 @@ def write(kind: str, sink: files.Sink, sentences: list[Sentence], writing: Writi
         marks = annotations.marks_of(sentence)
         rows.append(records.fields(sentence) | {"tokens": None})
         rows[-1] |= {"slots": annotations.spelt(sentence.text, marks or []), "spans": marks}
+        normal = [{s.label: s.normal} for s in sentence.spans or () if s.normal is not None]
+        rows[-1] |= {"normal_forms": json_values.dumps(normal)} if normal else {}
         rows[-1] |= {annotations.SUGGESTED: marks or []} if writing.suggestions else {}
     own = ["slots", "spans", *[annotations.SUGGESTED] * writing.suggestions]
     names = dict.fromkeys(name for row in [["text"], *rows] for name in row)

@@ -2,6 +2,7 @@ import pytest
 
 from slot_induction import Induction, Slot, SlotModel, result
 from slot_induction.text import Vocabulary
+from slotmix import value_types
 from slotmix.formats import read_sentences
 
 TRIPS = """\
@@ -41,7 +42,8 @@ def induction_of(monkeypatch):
         counted = result.count_values(tagged)
         slots = [Slot(k, 1.0, sum(n for _, n in v), 1.0, 1.0, v) for k, v in counted.items()]
         vocabulary = Vocabulary.of(sentence.words for sentence in tagged)
-        model = SlotModel(vocabulary, None, dict(enumerate(counted)), None)
+        names, types = dict(enumerate(counted)), value_types.infer(tagged)
+        model = SlotModel(vocabulary, None, names, None, types=types)
         return Induction(model, slots, tagged, {}, {}, {}, [])
 
     return build

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent import futures
 
 import pytest
 
@@ -12,7 +13,7 @@ from slotmix.runtime.overwriting import LOG
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 from slotmix_launch import curate as curate_command
-from slotmix_launch import predict, train
+from slotmix_launch import models, predict, train
 
 OWN = {"text": "call Ada about a flight to Boston", "spans": [[5, 8, "person"]]}
 
@@ -115,6 +116,25 @@ def test_other_utterances_can_be_exported(workdir, tmp_path):
     (example,) = formats.read_sentences(tmp_path / "out/rasa/data/nlu.yml")
     assert example.meta["intent"] == "go"
     assert example.spans and example.spans == CuratedModel.load(workdir).predict([example])[0].spans
+
+
+def test_one_loaded_model_tags_messages_from_several_threads(workdir):
+    (workdir / "edits.yml").write_text("patterns: {party: '\\w+ guests'}\ntypes: {party: number}")
+    texts = [f"{count} guests in Boston at {count} pm" for count in range(1, 12)] * 3
+    model = models.load(workdir)
+    with futures.ThreadPoolExecutor(8) as pool:
+        tagged = list(pool.map(lambda text: model.tag(text, previous="How many?"), texts))
+    assert [s.spans for s in tagged] == [s.spans for s in model.predict(texts)]
+    assert [s.spans[0].normal for s in tagged] == [*range(1, 12)] * 3
+
+
+def test_predict_writes_normal_forms(workdir, tmp_path):
+    (workdir / "edits.yml").write_text("patterns: {when: tomorrow}\ntypes: {when: date}")
+    (text := tmp_path / "in.csv").write_text("text,today\nI leave tomorrow,2027-03-04\n")
+    for name in ("out.jsonl", "out.csv"):
+        predict.main([f"--model={workdir}", f"--input={text}", f"--output={tmp_path / name}"])
+        assert "2027-03-05" in (tmp_path / name).read_text("utf-8")
+        assert formats.read_sentences(tmp_path / name)[0].spans
 
 
 def test_a_saved_curation_loads_as_it_was(workdir, tmp_path):

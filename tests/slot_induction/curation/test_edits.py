@@ -3,7 +3,9 @@ import dataclasses
 import pytest
 
 from slot_induction import curate, result, start_edits
-from slot_induction.curation import edits_file
+from slot_induction.curation import edits_file, starter
+from slot_induction.schema import matching
+from slot_induction.schema.known import KnownSlot
 from slotmix.errors import InputError
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
@@ -108,6 +110,78 @@ def test_a_labelled_record_is_exported_as_it_is(trips, spans):
     assert first == own and [span.label for span in second.spans] == ["from", "when"]
 
 
+def test_a_list_finds_what_was_missed_under_any_spelling_and_relabels_nothing(trips):
+    edits = {
+        "lists": {"to": ["Boston", "Lima"], "vehicle": ["railway"]},
+        "synonyms": {"vehicle": {"railway": ["train"]}},
+    }
+    curation = curate(trips, edits)
+    found = values(curation)
+    assert found["vehicle"] == {"railway": 1} and found["from"]["Boston"] == 1
+    assert (found["to"]["Boston"], found["to"]["Lima"]) == (0, 0)
+    assert [(s.label, s.normal) for s in curation.tagged[3].spans][0] == ("vehicle", "railway")
+
+
+def test_a_pattern_mends_a_cut_value_but_not_in_an_agents_turn_or_a_labelled_record(induction_of):
+    def turn(speaker, spans):
+        return Sentence.from_text("is AB 1234 or CD 77 late", spans=spans, meta={"role": speaker})
+
+    induction = induction_of([turn("user", (Span(2, 3, "n"),)), turn("bot", ()), turn("user", ())])
+    vars(induction.model)["speaker"] = "user"
+    given = [turn("user", None), turn("bot", None), turn("user", ())]
+    tagged = curate(induction, {"patterns": {"flight": r"[A-Z]{2} \d+"}}, given).tagged
+    assert [s.spans for s in tagged] == [((1, 3, "flight"), (4, 6, "flight")), (), ()]
+
+
+def test_a_slow_pattern_is_refused_before_any_text_shows_it(trips, tmp_path, monkeypatch):
+    monkeypatch.setattr(matching, "_SECONDS", 0.05)
+    (path := tmp_path / "edits.yml").write_text("patterns:\n  id: '(z|zz)+!'")
+    with pytest.raises(InputError, match="edits.yml:2: .* too long"):
+        edits_file.read(path, trips.model)
+
+
+def test_types_follow_merges_and_moves_and_give_normal_forms(induction_of, marked):
+    text = "[7:30 pm](a) for [four people](b) or [a couple](b) or [6](b) at [noon](c), [soon](c)"
+    induction = induction_of(marked(f"nlu:\n- intent: x\n  examples: |\n    - {text}"))
+
+    def normal(**edits):
+        return [span.normal for span in curate(induction, edits).tagged[0].spans]
+
+    assert normal() == ["19:30", 4, None, 6, None, None]
+    assert normal(slots={"c": "a"}, synonyms={"b": {"2": "a couple"}})[2:5] == [2, 6, "12:00"]
+    assert normal(move={"c": {"lunch": "noon"}})[4] == "12:00"
+    assert normal(types={"a": "text", "b": "text", "c": "time"}) == [*[None] * 4, "12:00", None]
+
+
+def test_a_models_own_schema_stands_where_the_edits_say_nothing(trips):
+    own = KnownSlot("price", "How dear.", values=("Cheap", "dear")), KnownSlot("area", "Where.")
+    vars(trips.model)["schema"] = own
+    curation = curate(trips, {"slots": {"price": "cost"}, "descriptions": {"area": "Mine."}})
+    slots = {slot.name: slot for slot in curation.slots}
+    assert (slots["cost"].closed, slots["cost"].description) == (True, "How dear.")
+    assert slots["area"].description == "Mine." and values(curation)["cost"]["dear"] == 0
+    assert curation.tagged[4].spans[0].normal == "Cheap"
+
+
+def test_edits_carried_over_to_a_model_of_the_new_names_do_the_same(trips, induction_of, tmp_path):
+    renaming = {"slots": {"from": "city", "to": "city", "verb": "drop"}}
+    rest = {
+        "move": {"when": {"time": ["noon"], "drop": ["instead"]}, "city": {"drop": ["Paris"]}},
+        "lists": {"vehicle": ["train"]},
+        "patterns": {"thanks": r"(?i)thank\w+"},
+        "synonyms": {"to": {"New York": ["NYC", "no"]}, "price": {"cheap": ["inexpensive"]}},
+        "closed": {"price": ["cheap", "007"], "area": False},
+        "types": {"time": "time"},
+        "descriptions": {"from": "A city: any."},
+    }
+    first = curate(trips, renaming | rest)
+    later = induction_of(curate(trips, renaming).tagged)
+    later = dataclasses.replace(later, edits=starter.carried_over(first.model.edits))
+    start_edits(later, tmp_path / "edits.yml")
+    second = curate(later, tmp_path / "edits.yml")
+    assert (second.tagged, second.json_schema()) == (first.tagged, first.json_schema())
+
+
 def test_a_score_survives_edits_and_saving(trips, induction_of, tmp_path):
     scored = [s.with_spans(span.scored(0.25) for span in s.spans) for s in trips.tagged]
     curate(induction_of(scored), {"slots": {"to": "city"}}).save(tmp_path / "out")
@@ -163,6 +237,16 @@ def test_likely_typos_in_a_move_are_noted_with_their_line(trips, tmp_path, caplo
         ("slots: {to: drop}\nclosed:\n  to: yes", 3, "dropped"),
         ("slots: {to: c, from: c}\nclosed:\n  to: yes\n  from: no", 4, "already has"),
         ("closed:\n  to: perhaps", 2, "`yes`"),
+        ("types:\n  when: data", 2, "did you mean date"),
+        ("lists:\n  to:", 2, "a list"),
+        ("slots: {to: drop}\nlists:\n  to: [Oslo]", 3, "dropped"),
+        ("patterns:\n  id: '(a'", 2, "not a regular expression"),
+        ("patterns:\n  id: [A-Z]", 2, "single quotes"),
+        ("patterns:\n  id: [A-Z]+", 2, "single quotes"),
+        ("patterns:\n  id: #\\d+", 2, "single quotes"),
+        ('patterns:\n  id: "\\d+"', 2, "single quotes"),
+        ('patterns:\n  id: "\\bx"', 2, "single quotes"),
+        ("closed: {to: [Oslo]}\npatterns:\n  to: x", 3, "no pattern"),
         ("slots: &a\n  to: *a", 1, "expected text"),
     ],
 )

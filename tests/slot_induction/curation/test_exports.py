@@ -14,7 +14,7 @@ import yaml
 
 from slot_induction import curate, result
 from slot_induction.curation import ontology
-from slot_induction.curation.edits import key_of
+from slot_induction.schema.matching import key_of
 from slotmix import formats
 from slotmix.errors import InputError
 from slotmix.formats.offsets import marks_of
@@ -86,6 +86,38 @@ def test_strict_function_calling_accepts_the_schema_whatever_the_names(induction
     assert schema["additionalProperties"] is False
     for body in schema["properties"].values():
         assert set(body) <= {"type", "anyOf", "description", "title"}
+
+
+def test_the_schema_has_each_slots_type_and_takes_its_normal_forms(induction_of, marked):
+    said = {"date": "4 March 2027", "time": "7 pm", "number": "4 people", "amount": "€5"}
+    said |= {"email": "a@example.org", "phone": "+44 20 7946 0958", "text": "Oslo"}
+    example = " ".join(f"[{text}]({kind})" for kind, text in said.items())
+    curation = curate(induction_of(marked(f"nlu:\n- intent: x\n  examples: |\n    - {example}")))
+    assert [slot.type for slot in curation.slots] == list(said)
+    schema = curation.json_schema()
+    formats_of = {
+        key: body["format"] for key, body in schema["properties"].items() if "format" in body
+    }
+    assert formats_of == {kind: kind for kind in ("date", "time", "email")}
+    filled = {span.label: span.normal for span in curation.tagged[0].spans}
+    jsonschema.validate(filled, schema)
+    for key in ("number", "amount"):
+        assert not jsonschema.Draft202012Validator(schema).is_valid(filled | {key: said[key]})
+
+
+def test_the_rasa_project_is_whole_and_takes_no_name_of_rasas(induction_of, tmp_path):
+    names = ["requested_slot", "slot_requested_slot", "language", "city"]
+    tagged = [Sentence.from_tokens(["北京"], [f"B-{name}"]) for name in names]
+    curate(induction_of(tagged)).save(out := tmp_path / "out")
+    domain = rasa_files(out)[1]
+    filled = {name: slot["mappings"][0]["entity"] for name, slot in domain["slots"].items()}
+    assert filled == dict(zip([f"slot_{names[1]}", names[1], "slot_language", "city"], names))
+    config, rules = (
+        yaml.safe_load((out / "rasa" / n).read_bytes()) for n in ("config.yml", "data/rules.yml")
+    )
+    assert config["language"] == "zh" and config["pipeline"][0]["name"] == "JiebaTokenizer"
+    assert rules["rules"][0]["steps"] == [{"intent": "inform"}, {"action": "utter_noted"}]
+    assert list(domain["responses"]) == ["utter_noted"]
 
 
 def test_counts_decide_what_is_closed_unless_the_user_does(trips, induction_of):

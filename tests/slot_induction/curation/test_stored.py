@@ -26,14 +26,18 @@ def tags(sentences):
 
 
 def saved_slots(folder):
-    return json.loads(Path(folder, "slots.json").read_bytes())["slots"]
+    return untyped(json.loads(Path(folder, "slots.json").read_bytes())["slots"])
+
+
+def untyped(slots):
+    return [{name: value for name, value in slot.items() if name != "type"} for slot in slots]
 
 
 def test_the_induction_and_the_curation_open_whole():
     for kind, folder in [(Induction, "workdir"), (Curation, "workdir/curated")]:
         loaded = kind.load(folder)
         assert tags(loaded.tagged) == tags(formats.read_sentences(f"{folder}/tagged.conll"))
-        assert [slot.as_json() for slot in loaded.slots] == saved_slots(folder)
+        assert untyped(slot.as_json() for slot in loaded.slots) == saved_slots(folder)
         assert loaded.tagged[7].meta["note"] == "unused7" and "Friday" in loaded.html()
 
 
