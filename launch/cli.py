@@ -8,14 +8,12 @@ import importlib.metadata
 import json
 import signal
 import sys
-import typing
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.runtime import overwriting
-from slotmix.settings import Settings
 from slotmix_launch import compilation, jobs, repeats, tasks
 from slotmix_launch.flags import flagfiles, parsing, paths, usage
 
@@ -52,7 +50,8 @@ def main() -> None:
     elif name in _HELP:
         print(usage.of_program({name: _command(name).__doc__ for name in COMMANDS}))
     elif name == "--version":
-        print(_versions())
+        ours, jax = map(importlib.metadata.version, ("slotmix", "jax"))
+        print(f"slotmix {ours} (JAX {jax}, Python {sys.version.split()[0]})")
     else:
         sys.exit(f"error: no command {name!r}; choose from {', '.join(COMMANDS)}")
 
@@ -77,24 +76,20 @@ def run(command: Callable[[list[str]], None], argv: Sequence[str] | None = None)
 
 
 def dispatch(
-    command: str, argv: Sequence[str], task_of: Callable[[Sequence[str]], str] | None = None
+    command: str, argv: Sequence[str], task_of: Callable[[Any], str] | None = None
 ) -> None:
     """Calls the function named `command` in the module of the task: `--task`, or `task_of`."""
-    handlers = tasks.handlers(command)
-    task = parsing.peek(argv, "task")
+    handlers, task = tasks.handlers(command), parsing.peek(argv, "task")
     if _HELP & set(argv):
         with contextlib.suppress(InputError):
             task = task_of(argv) if task_of else task
-        described = {name: usage.Task(str(h.__doc__), _groups(h)) for name, h in handlers.items()}
-        only = task if task in handlers else None
-        print(usage.of_tasks(_command(command).__doc__, described, only))
+        shown = {task: handlers[task]} if task in handlers else handlers
+        print(usage.of_command(_command(command).__doc__, shown))
         return
     task = task_of(argv) if task_of else task
     if task not in handlers:
-        problem = (
-            f"--task={task} has no `{command}`" if task else "--task or --flagfile is required"
-        )
-        raise InputError(f"{problem}; the tasks are {', '.join(handlers)}")
+        fault = f"--task={task} has no `{command}`" if task else "--task or --flagfile is required"
+        raise InputError(f"{fault}; the tasks are {', '.join(handlers)}")
     handler = handlers[task]
     if command == "train":
         handler = functools.wraps(handler)(functools.partial(repeats.train, task, handler))
@@ -107,12 +102,12 @@ def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str
     The `unused` flags only come with their group, so a flagfile may have them, but not the line.
     """
     if _HELP & set(argv):
-        print(usage.of_command(_command(name).__doc__, _groups(handler), unused))
+        print(usage.of_command(_command(name).__doc__, {"": handler}, unused))
         return
     for typed in (argument for argument in argv if not isinstance(argument, flagfiles.Inherited)):
         if typed[:1] == "-" and (flag := typed.lstrip("-").partition("=")[0]) in unused:
             raise InputError(f"--{flag} is not a flag of `{name}`; see `slotmix {name} --help`")
-    groups = parsing.parse(argv, _groups(handler), name)
+    groups = parsing.parse(argv, parsing.groups_of(handler), name)
     with jobs.joined(groups), overwriting.protecting(*paths.outputs(groups)):
         result = handler(*groups)
     if result is not None and hosts.index() == 0:
@@ -134,18 +129,9 @@ def _closing(result: Mapping[str, Any]) -> str:
     return f"{state}: {', '.join(figures)}\nreport: {result['report']}"
 
 
-def _versions() -> str:
-    ours, jax = map(importlib.metadata.version, ("slotmix", "jax"))
-    return f"slotmix {ours} (JAX {jax}, Python {sys.version.split()[0]})"
-
-
 def _interrupt(number: int, _frame: object) -> None:
     raise KeyboardInterrupt(number)
 
 
 def _command(name: str) -> Any:
     return importlib.import_module(f"slotmix_launch.{name}")
-
-
-def _groups(handler: Handler) -> list[type[Settings]]:
-    return [kind for name, kind in typing.get_type_hints(handler).items() if name != "return"]

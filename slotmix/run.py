@@ -48,7 +48,7 @@ class Run:
         self.checkpoint_seconds = checkpoint_seconds
         self.progress = progress and not hosts.index()
         self.history: dict[str, list[Row]] = {}
-        self.watchers: list[Callable[[dict[str, list[Row]]], None]] = []  # Told of each change.
+        self.watcher: Callable[[], None] = lambda: None  # Called when `history` changes.
         self.cut_short = False  # Whether the time limit stopped a stage before its end.
         self._deadline = time.monotonic() + (math.inf if max_minutes is None else 60 * max_minutes)
         self._mirror: remote.Mirror | None = None
@@ -123,7 +123,7 @@ class Run:
 
     def log(self, stage: str, row: Row) -> None:
         self.history.setdefault(stage, []).append(row)
-        self._tell_watchers()
+        self.watcher()
         if stage != next(reversed(self.history)):  # Rows stay grouped by stage, as on resuming.
             self._write_metrics()
         elif self.folder:
@@ -137,7 +137,7 @@ class Run:
     def set_metrics(self, stage: str, rows: Iterable[Row]) -> None:
         """Replaces what a stage has logged, as when it goes back to a checkpoint."""
         self.history[stage] = list(rows)
-        self._tell_watchers()
+        self.watcher()
         self._write_metrics()
 
     def save(self, stage: str, arrays: Mapping[str, Any], **about: Any) -> None:
@@ -170,10 +170,6 @@ class Run:
         """Brings a workdir that is a URL up to date."""
         if self._mirror:  # Wherever it is cut off, no file looks edited, and no result whole.
             self._mirror.push(first=overwriting.LOG, last="result.json")
-
-    def _tell_watchers(self) -> None:
-        for watcher in self.watchers:
-            watcher(self.history)
 
     def _write_metrics(self) -> None:
         if self.folder:

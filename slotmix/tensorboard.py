@@ -3,13 +3,10 @@
 import collections
 import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from slotmix import extras
-from slotmix.run import Row, Run
-
-FOLDER = "tensorboard"
+from slotmix.run import Run
 
 
 @contextlib.contextmanager
@@ -19,29 +16,23 @@ def watching(run: Run) -> Iterator[None]:
     if not run.folder:
         yield
         return
-    # A resumed run restores its rows, so TensorBoard may forget all that it had read before.
-    with library.SummaryWriter(str(run.folder / FOLDER), purge_step=0, flush_secs=5) as writer:
-        run.watchers.append(watcher := _Watcher(writer))
-        try:
-            yield
-        finally:
-            run.watchers.remove(watcher)
+    written = collections.Counter[str]()
 
-
-class _Watcher:
-    """Numbered stages, such as `round_1` and `round_2`, make one curve, end to end."""
-
-    def __init__(self, writer: Any) -> None:
-        self._writer, self._written = writer, collections.Counter[str]()
-
-    def __call__(self, history: Mapping[str, Sequence[Row]]) -> None:
+    def write() -> None:
         ends = collections.Counter[str]()
-        for stage, rows in history.items():
-            curve = re.sub(r"_\d.*", "", stage)
-            for number in range(self._written[stage], len(rows)):
+        for stage, rows in run.history.items():
+            curve = re.sub(r"_\d.*", "", stage)  # `round_1` and `round_2` make one, end to end.
+            for number in range(written[stage], len(rows)):
                 step = ends[curve] + rows[number].get("step", number)
                 for name, value in rows[number].items():
                     if name != "step" and isinstance(value, int | float):
-                        self._writer.add_scalar(f"{curve}/{name}", value, step)
-            self._written[stage] = len(rows)
+                        writer.add_scalar(f"{curve}/{name}", value, step)
+            written[stage] = len(rows)
             ends[curve] += rows[-1].get("step", len(rows)) if rows else 0
+
+    # A resumed run restores its rows, so TensorBoard may forget all that it had read before.
+    with library.SummaryWriter(
+        str(run.folder / "tensorboard"), purge_step=0, flush_secs=5
+    ) as writer:
+        run.watcher = write
+        yield

@@ -3,6 +3,7 @@
 import csv
 import difflib
 import os
+import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,11 @@ _PARSERS: dict[type, Any] = {
     str: flags.ArgumentParser(),
 }
 _EXPECTED = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def groups_of(handler: Any) -> list[type[Settings]]:
+    """The groups of settings that a function takes, which are its flags."""
+    return [kind for name, kind in typing.get_type_hints(handler).items() if name != "return"]
 
 
 def peek(argv: Sequence[str], name: str) -> str | None:

@@ -2,22 +2,15 @@
 
 import shutil
 import textwrap
-from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Mapping
+from typing import Any
 
 from slotmix.formats.options import Reading, Writing
-from slotmix.settings import REQUIRED, Field, Settings
+from slotmix.settings import REQUIRED, Field
 from slotmix_launch.flags import flagfiles, parsing
 
 _SELDOM_NEEDED = (Reading, Writing)  # These come last, under headings of their own.
 _MARGIN, _WIDEST = 31, 100
-
-
-class Task(NamedTuple):
-    """What a command does under one `--task`, and with which flags."""
-
-    summary: str
-    groups: Sequence[type[Settings]]
 
 
 def of_program(docs: Mapping[str, str]) -> str:
@@ -32,22 +25,13 @@ def of_program(docs: Mapping[str, str]) -> str:
     )
 
 
-def of_command(doc: str, groups: Sequence[type[Settings]], unused: Container[str]) -> str:
-    """The help of a command that has no `--task`."""
-    return _paragraphs(*_opening(doc, None), *_flags({"": groups}, unused))
-
-
-def of_tasks(doc: str, tasks: Mapping[str, Task], only: str | None) -> str:
-    """The help of a command for all its tasks, or for `only` one."""
-    shown = {only: tasks[only]} if only else tasks
-    listed = _table(
-        ((name, " ".join(task.summary.split())) for name, task in shown.items()), margin=14
-    )
-    heading = (
-        "Task:" if only else "Tasks (name one, as in --task=NAME --help, to see only its flags):"
-    )
-    flags = _flags({name: task.groups for name, task in shown.items()})
-    return _paragraphs(*_opening(doc, only), f"{heading}\n{listed}", *flags)
+def of_command(doc: str, handlers: Mapping[str, Any], unused: Container[str] = ()) -> str:
+    """The help of a command for these tasks. If it has no `--task`, its one handler is under ""."""
+    only = min(handlers) if len(handlers) == 1 else None
+    rows = ((name, " ".join(each.__doc__.split())) for name, each in handlers.items() if name)
+    hint = "" if only else "s (name one, as in --task=NAME --help, to see only its flags)"
+    listed = "" if only == "" else f"Task{hint}:\n{_table(rows, margin=14)}"
+    return _paragraphs(*_opening(doc, only), listed, *_flags(handlers, unused))
 
 
 def _opening(doc: str, task: str | None) -> list[str]:
@@ -69,11 +53,11 @@ def _task_of(example: str) -> str | None:
     return parsing.peek(list(flagfiles.expand(example.split()[2:])), "task")
 
 
-def _flags(tasks: Mapping[str, Sequence[type[Settings]]], unused: Container[str] = ()) -> list[str]:
+def _flags(tasks: Mapping[str, Any], unused: Container[str]) -> list[str]:
     """A section for each set of tasks that have flags in common, so that no flag is repeated."""
     owners: dict[tuple[str, Field], list[str]] = {}
-    for task, groups in tasks.items():
-        for group in groups:
+    for task, handler in tasks.items():
+        for group in parsing.groups_of(handler):
             topic = str(group.__doc__).rstrip(".") if group in _SELDOM_NEEDED else ""
             for field in group.fields():
                 if field.name not in unused:

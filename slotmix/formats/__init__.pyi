@@ -10,10 +10,10 @@ from .dispatch import write_sentences as write_sentences
 from .documents import split_document as split_document
 from .documents import split_long as split_long
 from .files import Written as Written
-from .files import read_lines as read_lines
 from .files import write_lines as write_lines
 from .options import Reading as Reading
 from .options import Writing as Writing
+from .sources import read_lines as read_lines
 from .streams import Pairs as Pairs
 from .vectors import read_vectors as read_vectors
 from .vectors import write_vectors as write_vectors

@@ -6,24 +6,25 @@ from typing import Any
 
 from slotmix.errors import InputError
 from slotmix.formats import files, streams
+from slotmix.formats.sources import Source
 from slotmix.formats.streams import Block
 from slotmix.sentence import Pair
 
 
-def read(source: files.Source, target: files.Source) -> streams.Stream:
-    both = _in_step(source.name, source.lines(), target.name, target.lines())
+def read(source: Source, target: Source) -> streams.Stream:
+    both = in_step(source.name, source.lines(), target.name, target.lines())
     return streams.OneShot(itertools.starmap(Block.of, both))
 
 
-def with_documents(name: str, rows: Iterable[Pair], ids: files.Source) -> Iterator[Pair]:
+def with_documents(name: str, rows: Iterable[Pair], ids: Source) -> Iterator[Pair]:
     """Names each row's document from the same line of another file."""
     filled = (row if row.source.strip() or row.target.strip() else "" for row in rows)
-    for batch, lines in _in_step(name, filled, ids.name, ids.lines()):
+    for batch, lines in in_step(name, filled, ids.name, ids.lines()):
         for row, line in zip(batch, lines):
             yield Pair(row.source, row.target, line.strip()) if row else Pair("", "")
 
 
-def _in_step(
+def in_step(
     name: str, ours: Iterable[Any], other_name: str, theirs: Iterable[str]
 ) -> Iterator[tuple[list[Any], list[str]]]:
     """Equal batches of two files. One may go on with blank lines, if both end on the same line."""

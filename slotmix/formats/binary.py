@@ -7,16 +7,17 @@ from typing import Any
 from slotmix import extras
 from slotmix.errors import InputError, note
 from slotmix.formats import files
+from slotmix.formats.sources import Source, archive
 
 
 def sheet(
-    source: files.Source, is_header: Callable[[list[str]], bool]
+    source: Source, is_header: Callable[[list[str]], bool]
 ) -> Iterator[tuple[int, list[str]]]:
     """The numbered rows of the first sheet that has a header, or else of the first with a cell."""
     import python_calamine as calamine
 
     if files.suffix(source.name) != "xls":
-        with files.archive(source):
+        with archive(source):
             pass  # It is a zip, and its size has now been checked.
     try:
         with source.binary() as file, calamine.load_workbook(file) as book:
@@ -36,7 +37,7 @@ def _cell(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def parquet(source: files.Source) -> Iterator[tuple[str, Any]]:
+def parquet(source: Source) -> Iterator[tuple[str, Any]]:
     """Yields (origin, record), in JSON's types: a date or a decimal becomes text."""
     library = extras.load("pyarrow.parquet", extra="parquet", needed_by=source.name)
     with source.binary() as file:

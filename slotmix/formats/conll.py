@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import files, json_values, limits, offsets, records, tables, tags, token_rows
+from slotmix.formats.columns import chosen
 from slotmix.formats.options import UNREAD, Labels, Reading, Writing
+from slotmix.formats.sources import Source
 from slotmix.sentence import Sentence
 
 _FIELD = re.compile(r"# ?(\w[\w .-]{0,60}?) = ?(.*)", re.DOTALL)
@@ -48,7 +50,7 @@ def recognises(head: Sequence[str]) -> bool:
     return likely and len(found) >= 0.8 * len(rows) and " " not in "".join(found)
 
 
-def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
+def read(source: Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
     layout = _layout(source.head, reading, source.name)
     unlabelled = labels in UNREAD or (
         labels == "optional" and layout.indexed and not layout.evident
@@ -86,11 +88,11 @@ def read(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sen
             problem = f"{source.name}:{numbers[len(spelled)]}: {error}{hint}"
             yield records.odd(records.build(text, tokens, None, fields, origin), problem)
     if layout.doubtful and tag_at is not None:
-        files.note(f"{source.name}: took the tags in column {tag_at + 1}; --tag_column chooses")
+        note(f"{source.name}: took the tags in column {tag_at + 1}; --tag_column chooses")
 
 
 def _sentences(
-    source: files.Source, layout: _Layout, tagged: bool
+    source: Source, layout: _Layout, tagged: bool
 ) -> Iterator[tuple[list[int], list[list[str]], dict[str, Any]]]:
     """Yields each sentence's line numbers, its rows, and the fields of its comments."""
     gap, width, plain = "\t" if layout.tabbed else " ", layout.width, not layout.indexed
@@ -100,7 +102,7 @@ def _sentences(
     size = 0
     for number, line in enumerate(itertools.chain(source.lines(), [""]), 1):
         if (size := size + len(line)) > limits.TEXT_CHARACTERS:
-            raise offsets.too_long(f"{source.name}:{number}")
+            limits.check_text(size, f"{source.name}:{number}")
         cells = line.split(gap)
         if number == layout.header:
             continue
@@ -189,26 +191,15 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     width = widths.most_common(1)[0][0]
     if 1 in widths and not tabbed and not any(tags.is_tag(row[-1]) for row in rows if row[1:]):
         width = 1  # Bare tokens, some with spaces in them.
-    names = [cell.lower() for cell in rows[0]]
-    named = reading.header
-    if named is None:
-        named = token_rows.is_header(rows[0])
+    named = token_rows.is_header(rows[0]) if reading.header is None else reading.header
+    shown = (rows[0] * named + [""] * width)[:width]
     columns = list(zip(*[row for row in rows[named:] if len(row) == width]))
-
-    def chosen(flag: str) -> int:
-        value = getattr(reading, flag)
-        if named and value.lower() in names[:width]:
-            return names.index(value.lower())
-        if value not in map(str, range(1, width + 1)):
-            raise InputError(f"{name}: --{flag}={value} must be a column number, 1 to {width}")
-        return int(value) - 1
-
     tagged = [i for i, cells in enumerate(columns) if 2 * sum(map(tags.is_tag, cells)) > len(cells)]
-    token = token_rows.token_column(names[:width]) if named else None
+    token = token_rows.token_column(shown)
     indexed = width > 1 and bool(columns) and _counts_up(columns[0]) and 1 not in tagged
     free = range(indexed := indexed and token != 0, width)
     if reading.text_column:
-        token = chosen("text_column")
+        token = chosen(shown, "text_column", reading.text_column, name)
     elif token is None:
         untagged = [i for i in free if i not in tagged] or [0]
         token = next((i for i in untagged if columns and not _are_ids(columns[i])), untagged[0])
@@ -217,7 +208,7 @@ def _layout(head: Sequence[str], reading: Reading, name: str) -> _Layout:
     # Phrase chunks, as in CoNLL-2003, count only if there is nothing else.
     candidates = [i for i in candidates if not _CHUNKS.intersection(columns[i])] or candidates
     if reading.tag_column:
-        candidates = [chosen("tag_column")]
+        candidates = [chosen(shown, "tag_column", reading.tag_column, name)]
     # After an index, as in GermEval, the main tag comes first; elsewhere it comes last.
     tag = candidates[0 if indexed else -1] if candidates else others[-1] if others else None
     evident = bool(candidates) or (indexed and width == 3)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from slotmix import corpora
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import (
     aligned,
     annotations,
@@ -31,8 +31,9 @@ from slotmix.formats import (
     vectors,
 )
 from slotmix.formats.annotations import OVERLAPPING
-from slotmix.formats.files import Sink, Source, Written
+from slotmix.formats.files import Sink, Written
 from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.sources import Source, members
 from slotmix.formats.streams import Pairs
 from slotmix.sentence import Pair, Sentence
 from slotmix.storage import PathLike
@@ -108,7 +109,7 @@ def read_sentences(
     """
     with _collector_paused():
         found = list(_sentences(path, reading, labels))
-    _name_odd_records(found, reading)
+    exports.name_odd_records(found, reading)
     sentences = [sentence for sentence in found if sentence.offsets or keep_blank]
     if not sentences and not keep_blank:
         raise InputError(f"{path}: holds no text")
@@ -121,29 +122,12 @@ def read_sentences(
                 "its suggestions were reviewed, give --approved_only"
             )
         if count := len(sentences) - len(labelled):
-            files.note(
+            note(
                 f"{path}: left out {count} records that have no labels to learn from; a suggestion "
                 "or doccano's empty list is a label only with --approved_only"
             )
         sentences = labelled
     return rasa.with_sections(sentences, found)
-
-
-def _name_odd_records(found: list[Sentence], reading: Reading) -> None:
-    """If they are as many as those that were read, the fault is the file's, and it is refused."""
-    odd = [sentence for sentence in found if records.PROBLEM in sentence.meta]
-    for has_text in {bool(sentence.text) for sentence in odd}:
-        alike = [sentence for sentence in odd if bool(sentence.text) == has_text]
-        read = sum(s.spans is not None if has_text else bool(s.text) for s in found)
-        # Most events of a log may lack the field that the user named.
-        if len(alike) >= read and (has_text or not read or not reading.text_column):
-            raise InputError(alike[0].meta[records.PROBLEM])
-    exports.name_some(f"{s.meta[records.PROBLEM]} (left unlabelled)" for s in odd)
-    exports.name_some(
-        f"{s.origin}: its spans overlap, so a tagger cannot learn from it"
-        for s in found
-        if s.spans is None and OVERLAPPING in s.meta
-    )
 
 
 def write_sentences(
@@ -160,12 +144,11 @@ def write_sentences(
     if name == "text" and not writing.output_format and labelled:
         name = "conll"
     files.check_writable(path)
-    if (write := (chosen := FORMATS[name]).write) is None:
-        raise InputError(f"{path}: cannot write sentences as {name}; use {_able_to('write')}")
+    write = _able(name, "write", f"{path}: cannot write sentences as {name}; use")
     with files.create(path) as sink:
-        if not chosen.overlaps:
+        if not FORMATS[name].overlaps:
             sentences = [_flattened(sentence, sink.written) for sentence in sentences]
-        if not chosen.scores:
+        if not FORMATS[name].scores:
             spans = (span for sentence in sentences for span in sentence.spans or ())
             sink.written.lose("score" for span in spans if span.score is not None)
         write(sink, sentences, writing)
@@ -201,15 +184,10 @@ def read_pairs(
         name = reading.input_format or _by_extension(path)
         if name == "text" and any("\t" in line.strip() for line in source.head[:5]):
             name = "tsv"  # Nothing else could part two sides.
-        if (read := FORMATS[name].read_pairs) is None:
-            raise InputError(
-                f"{path}: holds one side only; give the file of translations too, or pairs in "
-                f"{_able_to('read_pairs')}"
-            )
-        rows = read(source, reading)
+        refusal = f"{path}: holds one side only; give the file of translations too, or pairs in"
+        rows = _able(name, "read_pairs", refusal)(source, reading)
     if documents_path is not None:
-        ids = Source(documents_path, reading)
-        rows = aligned.with_documents(source.name, rows, ids)
+        rows = aligned.with_documents(source.name, rows, Source(documents_path, reading))
     return Pairs(source, rows)
 
 
@@ -226,11 +204,8 @@ def write_pairs(
             sink.file.flush()  # So that a full disk stops both before either takes its place.
         return sink.written
     name = writing.output_format or _by_extension(path)
-    if (write := FORMATS[name].write_pairs) is None:
-        raise InputError(
-            f"{path}: cannot write pairs as {name}; give --output_target too, or use "
-            f"{_able_to('write_pairs')}"
-        )
+    refusal = f"{path}: cannot write pairs as {name}; give --output_target too, or use"
+    write = _able(name, "write_pairs", refusal)
     with files.create(path) as sink:
         write(sink, pairs)
     return sink.written
@@ -271,7 +246,7 @@ def _sentences(path: PathLike, reading: Reading, labels: Labels) -> Iterable[Sen
         return plain.read_folder(*parts, reading, labels)
     if files.suffix(source.path) == "zip":
         each = partial(exports.read, json_values.read, reading=reading.replace(keep_conflicts=True))
-        annotators = (each(member, labels=labels) for member in files.members(source, reading))
+        annotators = (each(member, labels=labels) for member in members(source, reading))
         return exports.merged(annotators, reading, labels)
     if (read := FORMATS[_format(source, reading)].read) is None:
         raise InputError(f"{path}: holds pairs; write one side to a file with `convert` first")
@@ -302,9 +277,12 @@ def _format(source: Source, reading: Reading) -> str:
     return "csv" if columns.any_flagged(re.split("[,;|]", first), reading.text_column) else name
 
 
-def _able_to(action: str) -> str:
-    able = [f for f in FORMATS.values() if f.extensions and getattr(f, action)]
-    return ", ".join("." + f.extensions[0] for f in able)
+def _able(name: str, action: str, refusal: str) -> Any:
+    """A format's reader or writer. If it has none, the refusal goes on to list those that do."""
+    if (function := getattr(FORMATS[name], action)) is None:
+        able = (f.extensions[0] for f in FORMATS.values() if f.extensions and getattr(f, action))
+        raise InputError(f"{refusal} .{', .'.join(able)}")
+    return function
 
 
 @contextlib.contextmanager

@@ -11,17 +11,28 @@ import regex
 
 from slotmix import spans, tokenizing
 from slotmix.errors import InputError, note
-from slotmix.formats import annotations, columns, files, label_studio, offsets, rasa, records, tags
+from slotmix.formats import (
+    annotations,
+    columns,
+    label_studio,
+    limits,
+    offsets,
+    placing,
+    rasa,
+    records,
+    tags,
+)
 from slotmix.formats.annotations import Fields, Given, Record
 from slotmix.formats.json_values import Values
 from slotmix.formats.options import UNREAD, Labels, Reading
+from slotmix.formats.sources import Source
 from slotmix.sentence import Sentence
 
 # Korean and the like are left out, since a span there often ends before a particle of one letter.
 _LAST_LETTER = regex.compile(r"(?<=[\p{LC}\d])[\p{LC}\d]\b")
 
 
-def read(values: Values, source: files.Source, reading: Reading, labels: Labels) -> list[Sentence]:
+def read(values: Values, source: Source, reading: Reading, labels: Labels) -> list[Sentence]:
     return sentences(records.spread(rasa.unwrapped(values(source)), reading), reading, labels)
 
 
@@ -31,12 +42,12 @@ def sentences(found: Iterable[tuple[str, Any]], reading: Reading, labels: Labels
     known, spellings = _survey([value for _, value in top if isinstance(value, dict)], reading)
     rows = itertools.chain(top, found)
     parsed = [_parse(value, origin, reading, labels, known, spellings) for origin, value in rows]
-    votes = collections.Counter(u for pair in parsed for u in annotations.fitting_units(*pair))
+    votes = collections.Counter(u for pair in parsed for u in placing.fitting_units(*pair))
     result, marked = [], []
     for sentence, given in parsed:
         given.units = sorted(given.units, key=lambda unit: -votes[unit])
         try:
-            result.append(sentence := annotations.labelled(sentence, given, reading))
+            result.append(sentence := placing.labelled(sentence, given, reading))
         except InputError as error:
             result.append(sentence := records.odd(sentence, error))
         if given.spans and given.tags is None and sentence.spans is not None:
@@ -50,7 +61,9 @@ def sentences(found: Iterable[tuple[str, Any]], reading: Reading, labels: Labels
 
 def unlabelled(rows: list[tuple[str, Record]], text: str) -> list[Sentence]:
     """As `sentences`, but several times faster, for rows of text that hold no labels."""
-    texts = [offsets.check_size(row.pop(text), origin) for origin, row in rows]
+    texts = [row.pop(text) for _, row in rows]
+    for given, (origin, _) in zip(texts, rows):
+        limits.check_text(len(given), origin)
     both = zip(texts, tokenizing.cut_each(texts), rows)
     return [Sentence(text, cut, None, _meta(row), origin) for text, cut, (origin, row) in both]
 
@@ -174,7 +187,7 @@ def settled(
             copies[unicodedata.normalize("NFC", sentence.text)].append(sentence)
     groups = [g for g in copies.values() if g[1:] and len(set(map(_cut_up, g))) > 1]
     fate = "left out, unless you give --keep_conflicts" if labels == "required" else "all are kept"
-    name_some(
+    _name_some(
         f"{' and '.join(s.origin for s in g[:4])} label {g[0].text!r:.60} differently; {fate}"
         for g in groups
     )
@@ -182,7 +195,24 @@ def settled(
     return [sentence for sentence in found if id(sentence) not in dropped]
 
 
-def name_some(problems: Iterable[str]) -> None:
+def name_odd_records(found: list[Sentence], reading: Reading) -> None:
+    """If they are as many as those that were read, the fault is the file's, and it is refused."""
+    odd = [sentence for sentence in found if records.PROBLEM in sentence.meta]
+    for has_text in {bool(sentence.text) for sentence in odd}:
+        alike = [sentence for sentence in odd if bool(sentence.text) == has_text]
+        read = sum(s.spans is not None if has_text else bool(s.text) for s in found)
+        # Most events of a log may lack the field that the user named.
+        if len(alike) >= read and (has_text or not read or not reading.text_column):
+            raise InputError(alike[0].meta[records.PROBLEM])
+    _name_some(f"{s.meta[records.PROBLEM]} (left unlabelled)" for s in odd)
+    _name_some(
+        f"{s.origin}: its spans overlap, so a tagger cannot learn from it"
+        for s in found
+        if s.spans is None and annotations.OVERLAPPING in s.meta
+    )
+
+
+def _name_some(problems: Iterable[str]) -> None:
     listed = list(problems)
     for problem in listed[:10]:
         note(problem)
@@ -194,7 +224,7 @@ def _cut_up(sentence: Sentence) -> tuple[tuple[str, str | None], ...]:
     return tuple((unicodedata.normalize("NFC", text), label) for text, label in sentence.pieces())
 
 
-def read_rasa(source: files.Source, reading: Reading, labels: Labels) -> list[Sentence]:
+def read_rasa(source: Source, reading: Reading, labels: Labels) -> list[Sentence]:
     return sentences(rasa.read(source), reading.replace(text_column=None, tag_column=None), labels)
 
 

@@ -2,16 +2,18 @@
 
 import itertools
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from slotmix.errors import InputError
-from slotmix.formats import columns, files, limits
+from slotmix.formats import columns, limits
+from slotmix.formats.sources import Source
 
-Values = Callable[[files.Source], Iterator[tuple[str, Any]]]  # As `read` is.
+Values = Callable[[Source], Iterator[tuple[str, Any]]]  # As `read` is.
 
-_SPACE = re.compile(r"[\s\ufeff]*")
+_FILLED = re.compile(r"[^\s\ufeff]")
 _HALF_ESCAPE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 _WRAPPERS = ("data", "examples", "records", "items", "rows", "utterances", "sentences", "pairs")
 TURNS = ("messages", "turns", "conversation", "conversations", "dialog", "dialogue", "utterances")
@@ -21,18 +23,17 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
-def read(source: files.Source) -> Iterator[tuple[str, Any]]:
+def read(source: Source) -> Iterator[tuple[str, Any]]:
     """Yields (origin, record). Either extension may hold either kind of file."""
     first, *more = [line for line in source.head if line.strip()] or [""]
     if more and _is_whole(first):
         for number, line in enumerate(source.lines(), 1):
-            if line := line.lstrip("\ufeff").strip():
-                origin = f"{source.name}:{number}"
-                yield origin, loads(line.removesuffix(","), origin)
+            if _FILLED.search(line):
+                yield (origin := f"{source.name}:{number}"), _line(line, origin)
         return
     text, end, line_number = "".join(source.blocks()), 0, 1
-    while (start := _skip_space(text, end)) < len(text):
-        line_number += text.count("\n", end, start)
+    while filled := _FILLED.search(text, end):
+        line_number += text.count("\n", end, start := filled.start())
         origin = f"{source.name}:{line_number}"
         value, end = _decode(text, start, origin, source.name)
         line_number += text.count("\n", start, end)
@@ -41,14 +42,6 @@ def read(source: files.Source) -> Iterator[tuple[str, Any]]:
                 yield f"{origin} (record {number})", record
         else:
             yield origin, value
-
-
-def loads(text: str, origin: str) -> Any:
-    """Parses one value."""
-    value, end = _decode(text, _skip_space(text, 0), origin)
-    if text[end:].strip():
-        raise InputError(f"{origin}: not valid JSON: more follows the record, at column {end + 1}")
-    return value
 
 
 def dumps(value: Any, escaped: re.Pattern[str] = _LINE_ENDS) -> str:
@@ -61,21 +54,22 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else dumps(value)
 
 
-def _skip_space(text: str, start: int) -> int:
-    space = _SPACE.match(text, start)
-    return space.end() if space else start
+def _line(line: str, origin: str) -> Any:
+    value, end = _decode(line := line.strip().lstrip("\ufeff \t").removesuffix(","), 0, origin)
+    if line[end:].strip():
+        raise InputError(f"{origin}: not valid JSON: more follows the record, at column {end + 1}")
+    return value
 
 
 def _is_whole(line: str) -> bool:
     try:
-        loads(line.strip().removesuffix(","), "")
+        _line(line, "")
     except InputError:
         return False
     return True
 
 
 def _decode(text: str, start: int, origin: str, file: str | None = None) -> tuple[Any, int]:
-    too_deep = f"{origin}: JSON is nested over {limits.NESTING} deep, the limit"
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
@@ -85,10 +79,9 @@ def _decode(text: str, start: int, origin: str, file: str | None = None) -> tupl
     except ValueError:
         raise InputError(f"{origin}: a number has too many digits") from None
     except RecursionError:
-        raise InputError(too_deep) from None
-    brackets = text.count("[", start, end) + text.count("{", start, end)
-    if brackets > limits.NESTING and _depth(value) > limits.NESTING:
-        raise InputError(too_deep)
+        limits.check_nesting(math.inf, origin, "JSON")
+    if text.count("[", start, end) + text.count("{", start, end) > limits.NESTING:
+        limits.check_nesting(_depth(value), origin, "JSON")
     if _HALF_ESCAPE.search(text, start, end):
         # Half an emoji, as in a tweet that was cut short, is no character and cannot be written.
         whole = re.sub("[\ud800-\udfff]", "\ufffd", dumps(value))

@@ -7,7 +7,7 @@ from typing import Any
 
 from slotmix import storage
 from slotmix.errors import InputError
-from slotmix.formats import annotations, files, json_values, records
+from slotmix.formats import annotations, files, json_values, placing, records
 from slotmix.formats.annotations import Given, Record
 from slotmix.formats.options import UNREAD, Labels, Reading, Writing
 from slotmix.sentence import Sentence
@@ -61,7 +61,7 @@ def annotated(
         raise InputError(f"{origin}: has a file's address for a text; import the text itself")
     if made and not versions and labels not in UNREAD:
         record[annotations.SKIPPED] = True
-    readings = (annotations.labelled(sentence, given, reading) for given in versions)
+    readings = (placing.labelled(sentence, given, reading) for given in versions)
     several = versions[1:] and not reading.keep_conflicts
     if several and len({str(annotations.marks_of(sentence)) for sentence in readings}) > 1:
         raise InputError(

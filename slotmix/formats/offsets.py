@@ -5,13 +5,12 @@ import collections
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import regex
 
 from slotmix import tokenizing
 from slotmix.errors import InputError
-from slotmix.formats import files, limits
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 from slotmix.tokenizing import Offsets
@@ -21,27 +20,6 @@ Mark = tuple[int, int, str]  # A span as a start and an end in code points, and 
 POINTS, UTF16, GRAPHEMES = "code points", "UTF-16", "graphemes"  # What an offset may count.
 # doccano's graphemes are those of Unicode before 15.1, which end at an Indic virama.
 _GRAPHEME = regex.compile(r"\p{L}\p{M}*?\p{ccc=9}(?=\p{L})|\X")
-
-
-def too_long(origin: str) -> InputError:
-    return InputError(
-        f"{origin}: the text is over {limits.TEXT_CHARACTERS:,} characters, the limit for one "
-        "record; split it"
-    )
-
-
-def check_size(text: str, origin: str) -> str:
-    if len(text) > limits.TEXT_CHARACTERS:
-        raise too_long(origin)
-    return text
-
-
-def sized_lines(source: files.Source) -> Iterator[str]:
-    """The lines of a file in which each is a record, or part of one."""
-    for number, line in enumerate(source.lines(), 1):
-        if len(line) > limits.TEXT_CHARACTERS:
-            raise too_long(f"{source.name}:{number}")
-        yield line
 
 
 def align(text: str, tokens: Iterable[str]) -> Offsets | None:

@@ -5,10 +5,11 @@ import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import columns, files, json_values, sheets, streams, tables, tags
 from slotmix.formats.json_values import Values
 from slotmix.formats.options import Reading
+from slotmix.formats.sources import Source
 from slotmix.formats.streams import Block
 from slotmix.sentence import Pair
 
@@ -21,17 +22,16 @@ def is_header(row: list[str], reading: Reading = Reading()) -> bool:
     return None not in sides or len(columns.languages(row)) > 1
 
 
-def is_parallel_table(kind: str, source: files.Source, reading: Reading) -> bool:
+def is_parallel_table(kind: str, source: Source, reading: Reading) -> bool:
     """Whether a header names two sides; or with none, whether there are two columns of prose."""
 
     def either(row: list[str]) -> bool:
         return is_header(row) or sheets.is_header(row)
 
-    header, _, rows = tables.read(source, kind, reading, either)
+    header, top, _ = tables.read(source, kind, reading, either)
     if header:
         return _names_sides(header)
-    sample = [cells for _, cells in itertools.islice(rows, 1000) if cells]
-    prose = [cells for cells in zip(*sample) if _is_prose(cells)]
+    prose = [cells for cells in zip(*filter(None, top)) if _is_prose(cells)]
     phrased = any(2 * sum(" " in cell for cell in cells) > len(cells) > 2 for cells in prose)
     # Beside phrases, a column with never a space is of intents, unless its script has no spaces.
     return sum(not (phrased and re.fullmatch(r"[!-~]*", "".join(c))) for c in prose) > 1
@@ -54,22 +54,20 @@ def _is_prose(cells: Sequence[str]) -> bool:
     return 2 * max(phrases, len(words)) > len(cells)
 
 
-def is_parallel_json(values: Values, source: files.Source, reading: Reading) -> bool:
+def is_parallel_json(values: Values, source: Source, reading: Reading) -> bool:
     _, first = next(values(source), ("", None))
     if not isinstance(first, dict):
         return False
     return isinstance(first.get("translation"), dict) or _names_sides(list(first))
 
 
-def read_table(kind: str, source: files.Source, reading: Reading) -> streams.Stream:
+def read_table(kind: str, source: Source, reading: Reading) -> streams.Stream:
     return streams.OneShot(_table_blocks(kind, source, reading))
 
 
-def _table_blocks(kind: str, source: files.Source, reading: Reading) -> Iterator[Block]:
-    header, _, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
-    top = list(itertools.islice(rows, 1000))
-    sample = [cells for _, cells in top if cells]
-    if not sample:
+def _table_blocks(kind: str, source: Source, reading: Reading) -> Iterator[Block]:
+    header, top, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
+    if not (sample := list(filter(None, top))):
         return
     filled = [i for i, cells in enumerate(zip(*sample)) if "".join(cells).strip()]
     if len(sample[0]) == 2:
@@ -78,7 +76,7 @@ def _table_blocks(kind: str, source: files.Source, reading: Reading) -> Iterator
     unused = [i for i in filled if i not in (ours, theirs, document)]
     source.unused += [header[i] if header else f"column_{i + 1}" for i in unused]
     blank = [""] * len(sample[0])
-    every = (cells or blank for _, cells in itertools.chain(top, rows))
+    every = (cells or blank for _, cells in rows)
     for batch in files.batched(every, streams.BLOCK):
         block = Block.of(*(list(map(operator.itemgetter(at), batch)) for at in (ours, theirs)))
         if document is not None:
@@ -86,7 +84,7 @@ def _table_blocks(kind: str, source: files.Source, reading: Reading) -> Iterator
         yield block
 
 
-def read_json(values: Values, source: files.Source, reading: Reading) -> Iterator[Pair]:
+def read_json(values: Values, source: Source, reading: Reading) -> Iterator[Pair]:
     """Reads such as `{"source", "target"}`, `{"en", "de"}` and `{"translation": {"en", "de"}}`."""
     keys: list[str | None] = []
     guessed = False
@@ -99,11 +97,8 @@ def read_json(values: Values, source: files.Source, reading: Reading) -> Iterato
         record = {**value, **inner}
         if not keys:
             names = list(record)
-            texts = [
-                i
-                for i, k in enumerate(names)
-                if isinstance((inner or record).get(k, 0), str | None)
-            ]
+            cells = ((inner or record).get(name, 0) for name in names)
+            texts = [i for i, cell in enumerate(cells) if isinstance(cell, str | None)]
             keys = [None if i is None else names[i] for i in _sides(origin, names, texts, reading)]
             source.unused += [name for name in names if name not in keys]
             named = reading.source_column or reading.target_column
@@ -115,7 +110,7 @@ def read_json(values: Values, source: files.Source, reading: Reading) -> Iterato
         document = None if keys[2] is None else record.get(keys[2])
         yield Pair(ours, theirs, None if document is None else str(document))
     if guessed:  # JSON objects have no order, and Hugging Face's are alphabetical.
-        files.note(f"{source.name}: took `{keys[0]}` as the source; --source_column chooses")
+        note(f"{source.name}: took `{keys[0]}` as the source; --source_column chooses")
 
 
 def _sides(

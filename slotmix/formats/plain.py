@@ -7,8 +7,9 @@ from pathlib import Path
 
 from slotmix import tokenizing
 from slotmix.errors import InputError
-from slotmix.formats import files, offsets, records, tags
+from slotmix.formats import aligned, files, limits, records, tags
 from slotmix.formats.options import UNREAD, Labels, Reading, Writing
+from slotmix.formats.sources import Source, read_lines
 from slotmix.sentence import Sentence
 
 _CELL = re.compile(r"[^ \t]+")
@@ -21,7 +22,7 @@ _NOT_PROSE = {
 }
 
 
-def read_text(source: files.Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
+def read_text(source: Source, reading: Reading, labels: Labels) -> Iterator[Sentence]:
     filled = [line[:10_000].strip() for line in source.head[:100] if line.strip()]
     for kind, (pattern, share) in _NOT_PROSE.items() if filled and not reading.input_format else ():
         if sum(bool(re.match(pattern, line)) for line in filled) > share * len(filled):
@@ -29,7 +30,7 @@ def read_text(source: files.Source, reading: Reading, labels: Labels) -> Iterato
                 f"{source.name}: seems to hold {kind}; give it that format's extension or "
                 "--input_format, or --input_format=text if each line is one text"
             )
-    lines, ahead = itertools.tee(offsets.sized_lines(source))
+    lines, ahead = itertools.tee(source.records())
     for number, (line, cut) in enumerate(zip(lines, tokenizing.cut_each(ahead)), 1):
         yield Sentence(line, cut, None, {}, f"{source.name}:{number}")
 
@@ -46,14 +47,15 @@ def read_folder(
     """Reads tokens from seq.in, and tags and intents from the files beside it, if they exist."""
     if not seq_in.exists():
         raise InputError(f"{seq_in.parent}: a folder needs a seq.in; give a file, or such a folder")
-    texts = files.read_lines(seq_in, reading)
+    texts = read_lines(seq_in, reading)
     tag_lines = None if labels in UNREAD else _beside(seq_in, texts, seq_out, reading)
     intents = _beside(seq_in, texts, label, reading)
     spellings = tags.Spellings(" ".join((tag_lines or [])[:2000]).split(), reading)
     for index, text in enumerate(texts):
         origin = f"{seq_in}:{index + 1}"
         meta = {"intent": intents[index].strip()} if intents and intents[index].strip() else {}
-        tokens = _CELL.findall(offsets.check_size(text, origin))
+        limits.check_text(len(text), origin)
+        tokens = _CELL.findall(text)
         try:
             given = tag_lines and spellings.spell(
                 tag_lines[index].split(), f"{seq_out}:{index + 1}"
@@ -66,12 +68,6 @@ def read_folder(
 def _beside(seq_in: Path, texts: list[str], path: Path, reading: Reading) -> list[str] | None:
     if not path.exists():
         return None
-    lines = files.read_lines(path, reading)
-    ours, theirs = _filled_length(texts), _filled_length(lines)
-    if ours != theirs:
-        raise InputError(f"{seq_in} has {ours} lines but {path} has {theirs}; they must align")
+    both = aligned.in_step(str(seq_in), texts, str(path), read_lines(path, reading))
+    lines = [line for _, batch in both for line in batch]
     return lines + [""] * (len(texts) - len(lines))
-
-
-def _filled_length(lines: list[str]) -> int:
-    return len(lines) - len(list(itertools.takewhile(lambda x: not x.strip(), reversed(lines))))

@@ -13,6 +13,7 @@ from slotmix.errors import InputError
 from slotmix.formats import annotations, files, json_values, limits, offsets
 from slotmix.formats.annotations import Record
 from slotmix.formats.options import Writing
+from slotmix.formats.sources import Source
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
@@ -37,7 +38,7 @@ _LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,9}[1-9]
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def read(source: files.Source) -> list[tuple[str, Record]]:
+def read(source: Source) -> list[tuple[str, Record]]:
     """(origin, record) for each example, with entities as in Rasa's JSON."""
     found: list[tuple[str, Record]] = []
     sections: Record = {}
@@ -233,7 +234,8 @@ def _examples(name: str, entry: yaml.Node) -> Iterator[tuple[str, Record]]:
 
 def _record(example: str, origin: str) -> Record:
     entities, markup = [], 0
-    for match in _ENTITY.finditer(offsets.check_size(example, origin)):
+    limits.check_text(len(example), origin)
+    for match in _ENTITY.finditer(example):
         start = match.start() - markup
         markup += len(match[0]) - len(match[1])
         place = {"start": start, "end": start + len(match[1]), "text": match[1]}
@@ -243,15 +245,14 @@ def _record(example: str, origin: str) -> Record:
     return {"text": _ENTITY.sub(r"\1", example), "spans": entities}
 
 
-def _sections(source: files.Source) -> list[tuple[str, yaml.Node]]:
+def _sections(source: Source) -> list[tuple[str, yaml.Node]]:
     text, depth = "".join(source.blocks()), 0
     try:
         for event in yaml.parse(text, _LOADER):  # Composing recurses, so the depth comes first.
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             where = f"{source.name}:{event.start_mark.line + 1}"
-            if depth > limits.NESTING:
-                raise InputError(f"{where}: YAML is nested over {limits.NESTING} deep, the limit")
+            limits.check_nesting(depth, where, "YAML")
             if isinstance(event, yaml.AliasEvent):
                 raise InputError(f"{where}: an alias repeats part of the file; write it out")
         roots = [r for r in yaml.compose_all(text, _LOADER) if isinstance(r, yaml.MappingNode)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from slotmix import spans
 from slotmix.errors import InputError
-from slotmix.formats import annotations, columns, files, json_values, offsets
+from slotmix.formats import annotations, columns, files, json_values, limits, offsets
 from slotmix.formats.annotations import OVERLAPPING, SUGGESTED, Record
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
@@ -115,7 +115,8 @@ def take_text(record: Record, origin: str, reading: Reading) -> tuple[str | None
         if _are_phrases(words := _tokens(text, names[at], origin)):
             raise InputError(f"{origin}: `{names[at]}` holds several texts; give a record for each")
         return None, words
-    text = None if at is None else offsets.check_size("" if text is None else str(text), origin)
+    text = None if at is None else "" if text is None else str(text)
+    limits.check_text(len(text or ""), origin)
     return text, None if tokens is None else _tokens(tokens, str(name), origin)
 
 
@@ -124,7 +125,7 @@ def _tokens(items: Any, name: str, origin: str) -> list[str]:
     if not all(type(token) in (str, int, float) for token in tokens):
         raise InputError(f"{origin}: `{name}` is not a list of tokens; give --text_column=NAME")
     words = [str(token) or " " for token in tokens]
-    offsets.check_size(" ".join(words), origin)
+    limits.check_text(len(" ".join(words)), origin)
     return words
 
 

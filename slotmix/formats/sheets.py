@@ -17,6 +17,7 @@ from slotmix.formats import (
     token_rows,
 )
 from slotmix.formats.options import Labels, Reading, Writing
+from slotmix.formats.sources import Source
 from slotmix.sentence import Sentence
 
 
@@ -29,14 +30,12 @@ def is_header(row: list[str], reading: Reading = Reading()) -> bool:
     return columns.text([cell for cell in row if not re.search(r"[.!?]\s*$", cell)]) is not None
 
 
-def read(kind: str, source: files.Source, reading: Reading, labels: Labels) -> list[Sentence]:
+def read(kind: str, source: Source, reading: Reading, labels: Labels) -> list[Sentence]:
     """Makes a record of each row, to be read as one of JSON is."""
-    header, width, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
-    top = list(itertools.islice(rows, 1000))
-    rows, sample = itertools.chain(top, rows), [cells for _, cells in top if cells]
-    if not sample:
+    header, top, rows = tables.read(source, kind, reading, lambda row: is_header(row, reading))
+    if not (sample := list(filter(None, top))):
         return []
-    shown, ours = header or sample[0], tables.is_ours(header or [])
+    shown, ours, width = header or sample[0], tables.is_ours(header or []), len(sample[0])
     if not ours and (at := token_rows.layout(source.name, header or [""] * width, top, reading)):
         plain = reading.replace(text_column=None, tag_column="tags")
         return exports.sentences(token_rows.records(source.name, at, rows), plain, labels)

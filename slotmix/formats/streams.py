@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from slotmix.errors import InputError
+from slotmix.errors import InputError, note
 from slotmix.formats import files
+from slotmix.formats.sources import Source
 from slotmix.sentence import Pair
 
 BLOCK = 2000  # Pairs; few enough to stay in the processor's cache.
@@ -84,7 +85,7 @@ class Pairs(OneShot):
     A row that is blank on both sides ends a document. `unused` names the file's other columns.
     """
 
-    def __init__(self, source: files.Source, rows: Iterable[Pair]) -> None:
+    def __init__(self, source: Source, rows: Iterable[Pair]) -> None:
         super().__init__(self._filled(source.name, rows))
         self.skipped, self.unused = 0, source.unused
 
@@ -100,7 +101,7 @@ class Pairs(OneShot):
                 block.documents[:] = [b if a is None else a for a, b in zip(block.documents, found)]
             yield block
         if self.skipped:
-            files.note(f"{name}: skipped {self.skipped} pairs that are blank on one side")
+            note(f"{name}: skipped {self.skipped} pairs that are blank on one side")
 
     def _numbered(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
         """Yields the pairs that have both sides, and the number of each one's document, from 1."""

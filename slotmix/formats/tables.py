@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from slotmix.errors import InputError
-from slotmix.formats import binary, columns, files, json_values, limits, offsets
+from slotmix.errors import InputError, note
+from slotmix.formats import binary, columns, files, json_values, limits
 from slotmix.formats.options import Reading
+from slotmix.formats.sources import Source
 
 Row = tuple[int, list[str]]  # The number of the line where it starts, and its cells.
 
@@ -21,15 +22,15 @@ _QUOTED = r'(?:^|(?<=\t))"((?:[^"]|"")*+)(?:"(?=\t|$){})'
 
 
 class Table(NamedTuple):
-    """Rows of `width` cells each, but that a blank row has none."""
+    """Rows of one width, but that a blank row has no cells. `top` has the first of them again."""
 
     header: list[str] | None
-    width: int
+    top: list[list[str]]
     rows: Iterator[Row]
 
 
 def read(
-    source: files.Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
+    source: Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
 ) -> Table:
     """Reads a "csv", "tsv" or "xlsx" file from its header on, or from the top if it has none."""
     if kind == "xlsx":
@@ -58,19 +59,21 @@ def read(
         )
     top = top[len(above) + bool(header) :]
     rows = _fit(source.name, itertools.chain(top, rows), width, header, delimiter, padded)
-    if any(_filled(row) >= width for _, row in above):
-        rows = itertools.chain(rows, _note_title(source.name, above[0]))
     if is_ours(header or []):
         header = _unescaped(header or [])
         rows = ((number, _unescaped(row)) for number, row in rows)
-    return Table(header, width, rows)
+    top = list(itertools.islice(rows, 1000))
+    noting = (
+        _note_title(source.name, above[0]) if any(_filled(r) >= width for _, r in above) else ()
+    )
+    return Table(header, [row for _, row in top], itertools.chain(top, rows, noting))
 
 
 def _parted(
-    source: files.Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
+    source: Source, kind: str, reading: Reading, is_header: Callable[[list[str]], bool]
 ) -> tuple[str, Iterator[Row]]:
     csv.field_size_limit(2 * limits.TEXT_CHARACTERS)  # Ends a quote that never closes.
-    lines, start = offsets.sized_lines(source), 1
+    lines, start = source.records(), 1
     if declared := _DELIMITER_LINE.fullmatch(source.head[0]):  # Excel's own first line.
         lines, start = itertools.islice(lines, 1, None), 2
     delimiter = reading.delimiter or (declared[1] if declared else None)
@@ -81,7 +84,7 @@ def _parted(
 
 def _note_title(name: str, title: Row) -> Iterator[Row]:
     """No rows, but a note once the table has been read to its end."""
-    files.note(f"{name}:{title[0]}: taken for a title; --noheader reads every row as data")
+    note(f"{name}:{title[0]}: taken for a title; --noheader reads every row as data")
     yield from ()
 
 

@@ -6,14 +6,15 @@ from typing import Any
 from xml.etree import ElementTree
 
 from slotmix.errors import InputError
-from slotmix.formats import files, limits
+from slotmix.formats import limits
 from slotmix.formats.options import Reading
+from slotmix.formats.sources import Source
 from slotmix.sentence import Pair
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def read(source: files.Source, reading: Reading) -> Iterator[Pair]:
+def read(source: Source, reading: Reading) -> Iterator[Pair]:
     """Yields each unit's pair. A side that the unit lacks is blank."""
     wanted = [reading.source_column, reading.target_column]
     seen: dict[str, None] = {}
@@ -55,14 +56,13 @@ def _match(languages: Collection[str], wanted: str | None) -> str | None:
     return next(near, None)
 
 
-def _units(source: files.Source) -> Iterator[tuple[str | None, dict[str, str]]]:
+def _units(source: Source) -> Iterator[tuple[str | None, dict[str, str]]]:
     """Yields the header's source language, and each unit as {language: text}."""
     declared, depth = None, 0
     for event, element in _events(source):
         element.tag = element.tag.rpartition("}")[2]
         depth += 1 if event == "start" else -1
-        if depth > limits.NESTING:
-            raise InputError(f"{source.name}: XML is nested over {limits.NESTING} deep, the limit")
+        limits.check_nesting(depth, source.name, "XML")
         if depth == 0 and element.tag != "tmx":
             raise InputError(f"{source.name}: is <{element.tag}> and not TMX; save it as .tmx")
         if element.tag == "header":
@@ -73,7 +73,7 @@ def _units(source: files.Source) -> Iterator[tuple[str | None, dict[str, str]]]:
             element.clear()
 
 
-def _events(source: files.Source) -> Iterator[Any]:
+def _events(source: Source) -> Iterator[Any]:
     parser: Any = ElementTree.XMLPullParser(("start", "end"))
     try:
         for block in source.blocks():

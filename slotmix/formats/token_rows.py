@@ -27,9 +27,9 @@ def is_header(row: list[str]) -> bool:
     return token_column(row) is not None and columns.named(row, _TAG) is not None
 
 
-def layout(name: str, names: list[str], top: list[Row], reading: Reading) -> Layout | None:
+def layout(name: str, names: list[str], top: list[list[str]], reading: Reading) -> Layout | None:
     """Finds the columns, or None if a row is not a token."""
-    cells = list(zip(*(row for _, row in top if row)))
+    cells = list(zip(*filter(None, top)))
     token, sentence = token_column(names), columns.named(names, _SENTENCE)
     tagged = [i for i, column in enumerate(cells) if tags.are_tags(column)]
     if reading.tag_column:
@@ -38,7 +38,7 @@ def layout(name: str, names: list[str], top: list[Row], reading: Reading) -> Lay
         tagged = [at] if "O" in cells[at] or reading.tag_names else []  # Types alone, or numbers.
     if not tagged or any(" " in cell.strip() or cell[:1] == "[" for cell in cells[tagged[-1]]):
         return None
-    if token is None and all(row for _, row in top):
+    if token is None and all(top):
         return None  # Utterances of one word each.
     if reading.text_column:
         token = columns.chosen(names, "text_column", reading.text_column, name)

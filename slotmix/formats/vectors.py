@@ -10,6 +10,7 @@ import numpy as np
 from slotmix.errors import InputError
 from slotmix.formats import files, limits
 from slotmix.formats.options import Reading
+from slotmix.formats.sources import Source
 from slotmix.storage import PathLike
 
 _SIZES = re.compile(r"([0-9]{1,12}) ([0-9]{1,12})")
@@ -31,7 +32,7 @@ def read_vectors(
 
     A word that occurs twice has its first row. Rows of words not in `keep` are not parsed.
     """
-    source = files.Source(path, Reading(encoding=encoding or "utf-8"))
+    source = Source(path, Reading(encoding=encoding or "utf-8"))
     head = [line for line in map(_trim, source.head) if line][:100]
     if not head:
         raise InputError(f"{path}: the file is empty")
@@ -77,7 +78,7 @@ def _width(line: str) -> int:
 
 
 def _wanted(
-    source: files.Source, width: int, promised: int | None, keep: Container[str] | None
+    source: Source, width: int, promised: int | None, keep: Container[str] | None
 ) -> Iterator[_Row]:
     rows = ((n, line) for n, line in enumerate(map(_trim, source.lines()), 1) if line)
     if promised is not None:

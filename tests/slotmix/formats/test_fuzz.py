@@ -8,6 +8,7 @@ import gzip
 import io
 import itertools
 import json
+import logging
 import os
 import random
 import re
@@ -123,7 +124,7 @@ def use(path, rng):
 
 @pytest.mark.parametrize("name", SEEDS)
 def test_damage_raises_only_input_errors(save, name, monkeypatch):
-    monkeypatch.setattr("slotmix.formats.files.note", lambda message: None)
+    monkeypatch.setattr(logging.getLogger("slotmix"), "disabled", True)
     rng = random.Random(name + os.environ.get("SLOTMIX_FUZZ_SEED", ""))
     save("seq.out", "O B-city\nO\n")
     for _ in range(int(os.environ.get("SLOTMIX_FUZZ_ROUNDS", 150))):
