@@ -42,14 +42,9 @@ def parquet(source: Source) -> Iterator[tuple[str, Any]]:
     library = extras.load("pyarrow.parquet", extra="parquet", needed_by=source.name)
     with source.binary() as file:
         try:
-            rows = (
-                r for batch in library.ParquetFile(file).iter_batches() for r in batch.to_pylist()
-            )
-            for number, row in enumerate(rows, 1):
-                text = json.dumps(row, default=str)
-                yield (
-                    f"{source.name} (row {number})",
-                    json.loads(text, parse_constant=lambda _: None),
-                )
+            batches = library.ParquetFile(file).iter_batches()
+            for number, row in enumerate((r for batch in batches for r in batch.to_pylist()), 1):
+                record = json.loads(json.dumps(row, default=str), parse_constant=lambda _: None)
+                yield f"{source.name} (row {number})", record
         except ValueError as error:
             raise InputError(f"{source.name}: cannot read it as Parquet: {error}") from None

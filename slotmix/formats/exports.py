@@ -61,9 +61,9 @@ def sentences(found: Iterable[tuple[str, Any]], reading: Reading, labels: Labels
 
 def unlabelled(rows: list[tuple[str, Record]], text: str) -> list[Sentence]:
     """As `sentences`, but several times faster, for rows of text that hold no labels."""
+    for origin, row in rows:
+        limits.check_text(len(row[text]), origin)
     texts = [row.pop(text) for _, row in rows]
-    for given, (origin, _) in zip(texts, rows):
-        limits.check_text(len(given), origin)
     both = zip(texts, tokenizing.cut_each(texts), rows)
     return [Sentence(text, cut, None, _meta(row), origin) for text, cut, (origin, row) in both]
 

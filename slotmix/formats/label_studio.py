@@ -106,10 +106,10 @@ def write(sink: files.Sink, sentences: Iterable[Sentence], writing: Writing) -> 
             score = {"score": span.pop("score")} if "score" in span else {}
             names = {"id": f"span{index}", "from_name": "label", "to_name": "text"}
             result.append(names | score | {"type": "labels", "value": span | {"labels": [label]}})
-        if annotations.marks_of(sentence) is not None and writing.suggestions:
+        if (labelled := annotations.marks_of(sentence) is not None) and writing.suggestions:
             score = {"score": sentence.meta["score"]} if "score" in sentence.meta else {}
             task["predictions"] = [{"model_version": MODEL_VERSION, **score, "result": result}]
-        elif annotations.marks_of(sentence) is not None:
+        elif labelled:
             task |= {"annotations": [{"result": result}], "meta": _CONVERTED}
         sink.file.write((",\n" if sink.written.records else "\n") + json_values.dumps(task))
         sink.written.records += 1

@@ -37,7 +37,7 @@ class Source:
     would otherwise put aligned files out of step.
     """
 
-    def __init__(self, name: PathLike, reading: Reading, contents: Any = None) -> None:
+    def __init__(self, name: PathLike, reading: Reading, contents: bytes | None = None) -> None:
         self.name, self._reading, self._contents = str(name), reading, contents
         self.path = corpora.locate(name) if contents is None else Path(name)
         self.unused: list[str] = []  # The columns that a reader of pairs passed over.
@@ -64,8 +64,9 @@ class Source:
 
     @contextlib.contextmanager
     def binary(self) -> Iterator[Any]:
+        held: Any = self._contents is not None and io.BufferedReader(io.BytesIO(self._contents))
         try:
-            with self.path.open("rb") if self._contents is None else self._contents as file:
+            with held or self.path.open("rb") as file:
                 if not file.peek(2).startswith(b"\x1f\x8b"):
                     yield file
                     return
@@ -171,8 +172,7 @@ def members(source: Source, reading: Reading) -> list[Source]:
             raise InputError(f"{source.name}: cannot unzip: {error}") from error
     if not contents:
         raise InputError(f"{source.name}: has no JSON file as a doccano export would; unzip it")
-    streams = {name: io.BufferedReader(io.BytesIO(data)) for name, data in contents.items()}
-    return [Source(f"{source.name}/{name}", reading, file) for name, file in streams.items()]
+    return [Source(f"{source.name}/{name}", reading, data) for name, data in contents.items()]
 
 
 def read_lines(path: PathLike, reading: Reading = Reading()) -> list[str]:
