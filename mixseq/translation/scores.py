@@ -71,7 +71,7 @@ def compare(
     """How far our runs lead theirs, by `comparison.lead`; or for one run each, as in `evaluate`."""
     if len(ours) == len(theirs) == 1:
         return evaluate(references, ours[0], theirs[0], scoring)["against"]
-    gold, result = [_composed(references)], {}
+    gold, result = [_composed(references)], dict[str, Any]()
     metrics: Any = {"bleu": _bleu(gold[0], scoring), "chrf": CHRF(lowercase=scoring.lowercase)}
     for name, metric in metrics.items():  # By the two methods that sacrebleu's own tests use.
         counts = [metric._extract_corpus_statistics(_composed(r), gold) for r in (*ours, *theirs)]
