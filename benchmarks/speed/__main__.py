@@ -26,11 +26,11 @@ from results import Results
 MATMUL = Case("matmul", lambda bench: bench.call("checks.matmul"), is_peer=True)
 
 
-def jobs(whole_fine_tuning: bool = False) -> dict[str, list[Case]]:
+def jobs() -> dict[str, list[Case]]:
     """The cases of each job, the most important first."""
     found = {
         name: list(dict.fromkeys(case for race in rows for case in (race.theirs, race.ours)))
-        for name, rows in races(whole_fine_tuning).items()
+        for name, rows in races().items()
     }
     found |= {name: [limit.case for limit in limits] for name, limits in LIMITS.items()}
     return found | {f"{way}s": commands.cases(way) for way in ("command", "call")}
@@ -52,12 +52,10 @@ def measure(cases: Iterable[Case], bench: Bench, results: Results, minutes: floa
     return failures
 
 
-def report(bench: Bench, results: Results, whole_fine_tuning: bool) -> str:
+def report(bench: Bench, results: Results) -> str:
     rate = results.medians(MATMUL).get("rate", math.nan)
     sections = {
-        "Beside the peers": tables.of_races(
-            sum(races(whole_fine_tuning).values(), []), results, rate
-        ),
+        "Beside the peers": tables.of_races(sum(races().values(), []), results, rate),
         "Start-up and the largest inputs": tables.of_limits(sum(LIMITS.values(), []), results),
         "Commands": tables.of_commands("command", results, bench),
         "Python calls": tables.of_commands("call", results, bench),
@@ -86,7 +84,6 @@ def parse() -> argparse.Namespace:
     add("--repeats", type=int, default=3, help="Runs of each case. 0 only prints the tables.")
     add("--scale", type=float, default=1.0, help="Multiplies the size of every input.")
     add("--max_minutes", type=float, default=math.inf, help="No case starts after this long.")
-    add("--whole_fine_tuning", action="store_true", help="Run all ten epochs of the peer's.")
     return parser.parse_args()
 
 
@@ -94,16 +91,13 @@ def main() -> bool:
     given = parse()
     pythons = {peer: python for peer in PEERS if (python := getattr(given, peer))}
     bench = Bench(given.data, given.folder, given.scale, pythons, given.stanford, given.translator)
-    results, known = (
-        Results(given.folder / "results.jsonl", given.scale),
-        jobs(given.whole_fine_tuning),
-    )
+    results, known = Results(given.folder / "results.jsonl", given.scale), jobs()
     chosen = [case for job in given.jobs for case in known[job] if given.cases.search(case.name)]
     # Every case runs once before any runs again, so that a slow spell spoils no median.
     rounds = itertools.product(range(given.repeats), [MATMUL, *chosen])
     due = (case for number, case in rounds if results.count(case) <= number)
     failures = measure(due, bench, results, given.max_minutes)
-    print(report(bench, results, given.whole_fine_tuning))
+    print(report(bench, results))
     return failures > 0
 
 

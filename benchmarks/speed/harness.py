@@ -110,6 +110,12 @@ def cold_and_warm(measure: Callable[[int], Figures]) -> Figures:
     return cold | {f"warm_{name}": value for name, value in warm.items()}
 
 
+def float_types() -> list[str]:
+    """Those that this processor multiplies natively."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    return ["float32", *["bfloat16"] * bool({"avx512_bf16", "amx_bf16"}.intersection(flags))]
+
+
 def cores() -> int:
     """How many this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

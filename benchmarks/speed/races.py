@@ -3,16 +3,17 @@
 import functools
 import json
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import inputs
-from harness import Bench, Case, Failed, Figures, cold_and_warm, cores, run
+from harness import Bench, Case, Failed, Figures, cold_and_warm, cores, float_types, run
 from inputs import MULTI30K
 
 BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
-GLOVE_COST, F1, EPOCHS = 0.0278, 84.7, 10
+MINILM, MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
+GLOVE_COST, EPOCHS = 0.0278, 10
 # The weights in matrix products. A token costs 2 operations for each, and 6 in training.
 TINY_LAYERS, TINY_WIDTH, BERT_WEIGHTS, GPT2_WEIGHTS = 1.31e6, 128, 85e6, 124e6
 
@@ -33,6 +34,11 @@ class Race(NamedTuple):
     figure: str = "seconds"
     shown: str | None = None
     operations: float | None = None
+
+
+def fastest(runs: Iterable[Figures]) -> Figures:
+    """Of a peer's runs at several settings."""
+    return max(runs, key=lambda figures: figures.get("rate", -figures["seconds"]))
 
 
 def glove(bench: Bench) -> Figures:
@@ -68,6 +74,7 @@ def training(bench: Bench) -> Figures:
 
 
 def sockeye_training(bench: Bench) -> Figures:
+    """In float32: its mixed precision needs CUDA."""
     pairs = inputs.pairs(bench, bench.sized(29_000, 200))
     return bench.call("with_sockeye.train", *pairs, bench.sized(24))
 
@@ -81,7 +88,9 @@ def translating(bench: Bench) -> Figures:
 
 def peer_translating(peer: str, bench: Bench) -> Figures:
     bench.call(f"with_{peer}.make_model", *inputs.pairs(bench, bench.sized(29_000, 200)))
-    figures = bench.call(f"with_{peer}.translate", _test(bench, "en"), _test(bench, "de"))
+    files, dtypes = (_test(bench, "en"), _test(bench, "de")), ["int8", "float32"]
+    dtypes += float_types()[1:] if peer == "sockeye" else []  # CTranslate2's bfloat16 is for GPUs.
+    figures = fastest(bench.call(f"with_{peer}.translate", *files, dtype) for dtype in dtypes)
     return figures | {"warm_seconds": figures["seconds"]}  # It keeps no cache.
 
 
@@ -116,21 +125,19 @@ def tagging(bench: Bench) -> Figures:
     return figures | _f1(bench, test)
 
 
-def whole_fine_tuning(bench: Bench) -> Figures:
+def fine_tuning(bench: Bench) -> Figures:
     labelled, test = _tagging_splits(bench)
-    figures = bench.call("with_transformers.fine_tune", BERT, labelled, EPOCHS)
+    figures = bench.call("with_transformers.fine_tune", BERT, labelled, EPOCHS, float_types()[-1])
     bench.call("with_transformers.tag", test, "out.conll")
     return figures | _f1(bench, test)
 
 
-def scaled_fine_tuning(bench: Bench) -> Figures:
-    labelled = _tagging_splits(bench)[0]
-    figures = bench.call("with_transformers.fine_tune", BERT, labelled, EPOCHS, bench.sized(12))
-    return figures | {"seconds": figures["seconds"] + figures["pieces_left"] / figures["rate"]}
-
-
-def rate(function: str, model: str, sentences: int, bench: Bench) -> Figures:
-    return bench.call(function, model, inputs.conll(bench, "train", bench.sized(sentences, 16)))
+def rate(function: str, model: str, sentences: int, settings: list[str], bench: Bench) -> Figures:
+    """At the fastest of `settings`, if the function takes one."""
+    call = functools.partial(
+        bench.call, function, model, inputs.conll(bench, "train", bench.sized(sentences, 16))
+    )
+    return fastest(map(call, settings)) if settings else call()
 
 
 def _text(bench: Bench) -> Path:
@@ -159,24 +166,30 @@ def _f1(bench: Bench, test: Path) -> Figures:
     return {"f1": bench.command("evaluate", task="tagger", gold=test, predicted="out.conll")["f1"]}
 
 
-def races(whole: bool) -> dict[str, list[Race]]:
-    """The rows of each job. `whole` runs all of the peer's fine-tuning, not a sample of steps."""
+def races() -> dict[str, list[Race]]:
+    """The rows of each job."""
 
     def peer(name: str, measure: Callable[[Bench], Figures]) -> Case:
         return Case(name, measure, is_peer=True)
 
     def of_rates(title: str, function: str, operations: float, *arguments: object) -> list[Race]:
-        ours, theirs = (
-            functools.partial(rate, f"{module}.{function}", *arguments)
-            for module in ("rates", "with_transformers")
-        )
+        ours = functools.partial(rate, f"rates.{function}", *arguments, [])
+        theirs = functools.partial(rate, f"with_transformers.{function}", *arguments, float_types())
         cases = Case(function, ours), peer(f"transformers, {function}", theirs)
         return [Race(f"{title}, pieces/s", *cases, "1", "rate", operations=operations)]
+
+    def beside_onnx(title: str, function: str, sentences: int) -> list[Race]:
+        ours = functools.partial(rate, f"rates.{function}", MINILM, sentences, [])
+        theirs = functools.partial(rate, f"with_onnxruntime.{function}", MINILM_ONNX, sentences)
+        peers = [
+            peer(f"ONNX Runtime, {function}, {dtype}", functools.partial(theirs, [file]))
+            for dtype, file in {"float32": "model", "int8": "model_quantized"}.items()
+        ]
+        return [Race(title, Case(f"MiniLM {function}", ours), each, "", "rate") for each in peers]
 
     sockeye = peer("Sockeye, translating", functools.partial(peer_translating, "sockeye"))
     ctranslate2 = peer("CTranslate2", functools.partial(peer_translating, "ctranslate2"))
     translate, beam = Case("translating", translating), "Translating 1,000 sentences, beam 5"
-    tuning = "whole" if whole else "scaled from 12 steps"
     return {
         "glove": [
             Race(
@@ -210,14 +223,16 @@ def races(whole: bool) -> dict[str, list[Race]]:
         ],
         "tagging": [
             Race(
-                f"F1 {F1} from 700 CoNLL sentences",
+                "A tagger from 700 CoNLL sentences",
                 Case("tagging", tagging),
-                peer(f"transformers, {tuning}", whole_fine_tuning if whole else scaled_fine_tuning),
+                peer("transformers, ten epochs", fine_tuning),
                 target="6",
                 shown="f1",
             )
         ],
         "encoding": of_rates("BERT encoding", "encoding", 2 * BERT_WEIGHTS, BERT, 512),
+        "onnx": beside_onnx("MiniLM encoding, pieces/s", "encoding", 2000)
+        + beside_onnx("MiniLM, one sentence a call, calls/s", "messages", 300),
         "tuning": of_rates("BERT fine-tuning", "tuning", 6 * BERT_WEIGHTS, BERT, 192),
         "perplexity": of_rates("GPT-2 perplexity", "perplexity", 2 * GPT2_WEIGHTS, GPT2, 384),
     }

@@ -20,6 +20,12 @@ def encoding(name: str, path: str) -> dict[str, float]:
     return {"rate": pieces / steady(encoder.encode, sentences)}
 
 
+def messages(name: str, path: str) -> dict[str, float]:
+    encoder, sentences = pretrained.load_encoder(name), read_conll(path)[0]
+    seconds = steady(lambda rows: [encoder.encode([words]) for words in rows], sentences)
+    return {"rate": len(sentences) / seconds}
+
+
 def perplexity(name: str, path: str) -> dict[str, float]:
     model, texts = pretrained.load_language_model(name), list(map(" ".join, read_conll(path)[0]))
     pieces = sum(map(len, model.pieces.of_texts(texts)))

@@ -42,7 +42,7 @@ def make_model(source: str, target: str) -> None:
     spec.save("model")
 
 
-def translate(source: str, references: str, batch: int = 32) -> dict[str, int]:
+def translate(source: str, references: str, dtype: str, batch: int = 32) -> dict[str, int]:
     """Text to text, a batch on each core. A batch's outputs have its references' mean length."""
     pieces = sentencepiece.SentencePieceProcessor("pieces.model")
     sources, wanted = (
@@ -50,7 +50,9 @@ def translate(source: str, references: str, batch: int = 32) -> dict[str, int]:
         for path in (source, references)
     )
     cores = len(os.sched_getaffinity(0))
-    translator = ctranslate2.Translator("model", inter_threads=cores, intra_threads=1)
+    translator = ctranslate2.Translator(
+        "model", compute_type=dtype, inter_threads=cores, intra_threads=1
+    )
     ordered = sorted(zip(sources, map(len, wanted)), key=lambda pair: -len(pair[0]))
 
     def search(first: int) -> list[list[str]]:

@@ -44,7 +44,7 @@ def make_model(source: str, target: str) -> None:
     torch.save(weights, path)
 
 
-def translate(source: str, references: str, batch: int = 64) -> dict[str, float]:
+def translate(source: str, references: str, dtype: str, batch: int = 64) -> dict[str, float]:
     """Text to text. An output has the length of its source times the training text's ratio."""
     from sockeye import translate as command
 
@@ -52,7 +52,7 @@ def translate(source: str, references: str, batch: int = 64) -> dict[str, float]
     _write_pieces(pieces, source, "input")
     sys.argv[1:] = f"""
         --models model --input input --output output --beam-size 5 --batch-size {batch}
-        --chunk-size 100000 --max-output-length-num-stds 0 --use-cpu --quiet
+        --chunk-size 100000 --max-output-length-num-stds 0 --dtype {dtype} --use-cpu --quiet
     """.split()
     command.main()
     outputs = [line.split() for line in Path("output").read_text().splitlines()]

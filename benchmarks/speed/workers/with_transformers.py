@@ -14,9 +14,9 @@ BATCH = 32  # Sentences, without gradients.
 
 
 @torch.inference_mode()
-def encoding(name: str, path: str) -> dict[str, float]:
+def encoding(name: str, path: str, dtype: str) -> dict[str, float]:
     tokenizer, sentences = transformers.AutoTokenizer.from_pretrained(name), read_conll(path)[0]
-    model = transformers.AutoModel.from_pretrained(name, add_pooling_layer=False)
+    model = transformers.AutoModel.from_pretrained(name, add_pooling_layer=False, dtype=dtype)
 
     def encode(rows: Sequence[list[str]]) -> list[torch.Tensor]:
         ids = tokenizer(rows, is_split_into_words=True).input_ids
@@ -27,9 +27,9 @@ def encoding(name: str, path: str) -> dict[str, float]:
 
 
 @torch.inference_mode()
-def perplexity(name: str, path: str) -> dict[str, float]:
+def perplexity(name: str, path: str, dtype: str) -> dict[str, float]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModelForCausalLM.from_pretrained(name)
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
     texts = list(map(" ".join, read_conll(path)[0]))
 
     def score(rows: Sequence[str]) -> None:
@@ -43,15 +43,15 @@ def perplexity(name: str, path: str) -> dict[str, float]:
     return {"rate": sum(map(len, tokenizer(texts).input_ids)) / steady(score, texts)}
 
 
-def tuning(name: str, path: str) -> dict[str, float]:
+def tuning(name: str, path: str, dtype: str) -> dict[str, float]:
     """One pass that does the work of ours, whose embeddings are frozen and which has no dropout."""
-    return fine_tune(name, path, 1, lean=True)
+    return fine_tune(name, path, 1, dtype, lean=True)
 
 
 def fine_tune(
-    name: str, path: str, epochs: int, timed_steps: int | None = None, lean: bool = False
+    name: str, path: str, epochs: int, dtype: str, lean: bool = False
 ) -> dict[str, float]:
-    """Trains a tagger and saves it, or stops early and says how many pieces were left."""
+    """Trains a tagger and saves it. The weights are float32, and the products `dtype`."""
     torch.manual_seed(0)
     tokenizer, (words, tags) = transformers.AutoTokenizer.from_pretrained(name), read_conll(path)
     names = sorted({tag for row in tags for tag in row})
@@ -73,15 +73,17 @@ def fine_tune(
         plan += rng.sample(batches, len(batches))
     optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, len(plan) // 10, len(plan))
-    sizes, marks = [sum(len(ids[row]) for row in batch) for batch in plan], []
-    for batch, size in zip(plan[: timed_steps and TUNING_WARM_UP + timed_steps], sizes):
+    marks = []
+    for batch in plan:
         targets = _padded(labels, batch, -100)["input_ids"]
-        model(**_padded(ids, batch), labels=targets).loss.backward()
+        with torch.autocast("cpu", enabled=dtype == "bfloat16"):
+            loss = model(**_padded(ids, batch), labels=targets).loss
+        loss.backward()
         optimizer.step(), schedule.step(), optimizer.zero_grad()
-        marks.append((size, time.perf_counter()))
-    if not (timed_steps or lean):
+        marks.append((sum(len(ids[row]) for row in batch), time.perf_counter()))
+    if not lean:
         model.save_pretrained("model"), tokenizer.save_pretrained("model")
-    return {"rate": rate_of_steps(marks, TUNING_WARM_UP), "pieces_left": sum(sizes[len(marks) :])}
+    return {"rate": rate_of_steps(marks, TUNING_WARM_UP)}
 
 
 @torch.inference_mode()
