@@ -64,8 +64,10 @@ def inference_type() -> np.dtype:
 
 @functools.cache
 def _processor_type() -> str:
+    """XLA's bfloat16 kernels have been timed only from JAX 0.10 on."""
     about = Path("/proc/cpuinfo")
-    flags = about.read_text().split() if jax.default_backend() == "cpu" and about.exists() else ()
+    may = jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 10) and about.exists()
+    flags = about.read_text().split() if may else ()
     return "bfloat16" if {"avx512_bf16", "amx_bf16"}.intersection(flags) else "float32"
 
 

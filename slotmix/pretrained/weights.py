@@ -32,7 +32,7 @@ def read(path: Path) -> dict[str, np.ndarray]:
         return _read_pytorch(path) if path.suffix == ".bin" else _read_safetensors(path)
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: damaged ({error}); fetch it again") from error
-    except (zipfile.BadZipFile, pickle.UnpicklingError) as error:
+    except (zipfile.BadZipFile, pickle.UnpicklingError, LookupError, ValueError) as error:
         raise InputError(
             f"{path}: damaged, or not plain weights from PyTorch 1.6 or later ({error}); "
             "save the model again with transformers' save_pretrained"
@@ -62,7 +62,10 @@ def _read_pytorch(path: Path) -> dict[str, np.ndarray]:
             if kind not in _STORAGES:
                 return None
             dtype = np.dtype(_FLOATS[_STORAGES[kind]])
-            header = archive.getinfo(f"{root}/data/{key}").header_offset
+            member = archive.getinfo(f"{root}/data/{key}")
+            if member.compress_type != zipfile.ZIP_STORED:
+                raise ValueError("it is compressed")
+            header = member.header_offset
             # A member follows 30 bytes of header, which end in the lengths of two more fields.
             start = header + 30 + sum(struct.unpack_from("<HH", file.data, header + 26))
             steps = [stride * dtype.itemsize for stride in strides]

@@ -26,7 +26,9 @@ def test_imports_point_one_way_and_only_launch_knows_flags(package):
         for node in ast.walk(ast.parse(path.read_bytes())):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             names += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
-            assert not forbidden & {name.split(".")[0] for name in names}, path
+            # That module reads PyTorch's checkpoints, with an unpickler that builds only arrays.
+            allowed = {"pickle"} if path == ROOT / "slotmix/pretrained/weights.py" else set()
+            assert forbidden & {name.split(".")[0] for name in names} <= allowed, path
 
 
 def test_help_and_flag_errors_import_nothing_slow():
