@@ -50,10 +50,10 @@ def type_of(mentions: Iterable[str] | Mapping[str, int]) -> str:
     return "number" if shapes["number"] + bare >= _FITTING * total else "text"
 
 
-def normal_form(kind: str, value: str, today: datetime.date | None = None) -> Any:
-    """A JSON value, or None where the text leaves it open."""
+def normal_form(kind: str, value: str, sentence: Sentence | None = None) -> Any:
+    """A JSON value, or None where the text leaves it open. `sentence` may say what day it is."""
     if kind == "date":
-        return moments.date(value, today)
+        return moments.date(value, _today(sentence) if sentence else None)
     return _READERS[kind](value) if kind in _READERS else None
 
 
@@ -61,14 +61,13 @@ def normalised(sentence: Sentence, types: Mapping[str, str]) -> Sentence:
     """With the normal form of each span, by the type of its label."""
     if not sentence.spans:
         return sentence
-    today = today_of(sentence)
     return sentence.with_spans(
-        span.with_normal(normal_form(types.get(span.label, "text"), sentence.value(span), today))
+        span.with_normal(normal_form(types.get(span.label, "text"), sentence.value(span), sentence))
         for span in sentence.spans
     )
 
 
-def today_of(sentence: Sentence) -> datetime.date | None:
+def _today(sentence: Sentence) -> datetime.date | None:
     if not (given := sentence.meta.get(TODAY_FIELD)):
         return None
     try:

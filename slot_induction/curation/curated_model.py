@@ -85,8 +85,7 @@ class CuratedModel:
         canonical = self.edits.canonical(span.label, text)
         if kind in ("list", "text"):
             return span.with_normal(canonical)
-        today = value_types.today_of(sentence)
-        return span.with_normal(value_types.normal_form(kind, canonical or text, today))
+        return span.with_normal(value_types.normal_form(kind, canonical or text, sentence))
 
     def save(self, folder: storage.PathLike) -> None:
         with overwriting.protecting(path := Path(folder, _saved_edits(self.induced))):

@@ -41,13 +41,19 @@ pipeline:
   min_ngram: 1
   max_ngram: 4
 - name: DIETClassifier
-  epochs: 100
   constrain_similarities: true
-  intent_classification: {several}  # With under two intents, `true` would train nothing.
+  epochs: 100{extractor}
 - name: EntitySynonymMapper
 - name: FallbackClassifier
 policies:
 - name: RulePolicy"""
+_SPARE_EXTRACTOR = """
+# DIETClassifier trains nothing on one intent. Remove this extractor when you have more.
+- name: CRFEntityExtractor
+  features:
+  - [low, title, upper]
+  - [low, bias, prefix2, prefix5, suffix2, suffix3, suffix5, upper, title, digit, pattern]
+  - [low, title, upper]"""
 
 Example = tuple[str, Sentence]  # The marked-up text, and what it came from.
 
@@ -68,11 +74,11 @@ def write(folder: Path, slots: Sequence[CuratedSlot], tagged: Sequence[Sentence]
     names = list(dict.fromkeys(intent.partition("/")[0] for intent in intents))
     _write(folder / "data" / "rules.yml", rasa.section("rules", list(_rules(names))))
     _write(folder / "domain.yml", _domain(names, slots, tagged))
-    storage.write_text(folder / "config.yml", _config(len(names) > 1, tagged) + "\n")
+    storage.write_text(folder / "config.yml", _config(len(names), tagged) + "\n")
     return left_out
 
 
-def _config(several_intents: bool, tagged: Sequence[Sentence]) -> str:
+def _config(intents: int, tagged: Sequence[Sentence]) -> str:
     """Of the scripts with no spaces, Rasa has a tokenizer of its own only for Chinese."""
     han = regex.compile(r"[^\p{Hiragana}\p{Han}]*\p{Han}[^\p{Hiragana}]*")
     chinese = 2 * sum(bool(han.fullmatch(sentence.text)) for sentence in tagged) > len(tagged)
@@ -80,7 +86,7 @@ def _config(several_intents: bool, tagged: Sequence[Sentence]) -> str:
         language="zh" if chinese else "en",
         tokenizer="JiebaTokenizer" if chinese else "WhitespaceTokenizer",
         spaced=rasa.to_yaml(not chinese),
-        several=rasa.to_yaml(several_intents),
+        extractor=_SPARE_EXTRACTOR * (intents < 2),
     )
 
 

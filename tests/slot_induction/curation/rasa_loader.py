@@ -1,15 +1,20 @@
-"""Run by Rasa's Python: loads a project as `rasa train` would, and prints what it holds."""
+"""Run by Rasa's Python: validates and loads a project, and prints what it holds."""
 
 import json
 import sys
 import warnings
 
+from rasa.cli.utils import validate_files
 from rasa.shared.importers.rasa import RasaFileImporter
 
 with warnings.catch_warnings(record=True) as raised:
     warnings.simplefilter("always")
     importer = RasaFileImporter(None, f"{sys.argv[1]}/domain.yml", f"{sys.argv[1]}/data")
     domain, data = importer.get_domain(), importer.get_nlu_data()
+
+if len(sys.argv) > 2:  # As `rasa data validate` does. It exits on a fault.
+    paths = (f"{sys.argv[1]}/{name}" for name in ("config.yml", "domain.yml", "data"))
+    validate_files(False, None, RasaFileImporter(*paths))
 
 examples = [
     [

@@ -238,12 +238,13 @@ def loaded_by_rasa():
     if not (python := os.environ.get("SLOTMIX_RASA_PYTHON")):
         pytest.skip("SLOTMIX_RASA_PYTHON does not name a Python that has Rasa")
 
-    def load(project):
-        argv = [python, Path(__file__).with_name("rasa_loader.py"), project]
-        quiet = {**os.environ, "RASA_TELEMETRY_ENABLED": "false"}
+    def load(project, *more):
+        argv = [python, Path(__file__).with_name("rasa_loader.py"), project, *more]
+        quiet = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}  # Its JAX is old.
+        quiet["RASA_TELEMETRY_ENABLED"] = "false"
         done = subprocess.run(argv, capture_output=True, text=True, env=quiet)
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return json.loads(done.stdout.splitlines()[-1])
 
     return load
 
@@ -267,7 +268,7 @@ def test_rasas_own_loader_reads_what_was_meant(
             "no slots": curate(trips, {"slots": {slot.name: "drop" for slot in trips.slots}}),
         }[case]
     assert curation.save(tmp_path / "out")["left_out_of_rasa"] == 0
-    loaded = loaded_by_rasa(tmp_path / "out" / "rasa")
+    loaded = loaded_by_rasa(tmp_path / "out" / "rasa", "validate")
     # Rasa says this of every domain that has a slot.
     assert all("auto-fill has been removed" in warning for warning in loaded["warnings"])
     meant = {
