@@ -76,9 +76,9 @@ def train(data, results, name, tuning):
         sources, references = (
             [f"{a} {b}" for a, b in zip(s[::2], s[1::2])] for s in list(zip(*test))[:2]
         )
-        whole = dataclasses.replace(result.translator, longest=1024, single_sentences=False)
-        for key, translator in [("doubled_bleu", whole), ("split_bleu", result.translator)]:
-            outputs = translator.translate(sources)
+        whole = dataclasses.replace(result.translator, longest=1024)
+        for key, raw in [("doubled_bleu", True), ("split_bleu", False)]:
+            outputs = whole.translate(sources, settings.replace(raw=raw))
             record[key] = translation.evaluate(references, outputs, scoring=settings)["bleu"]
     result.save(workdir)
     return record

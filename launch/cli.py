@@ -17,7 +17,7 @@ from slotmix.runtime import overwriting
 from slotmix_launch import compilation, jobs, repeats, tasks
 from slotmix_launch.flags import flagfiles, parsing, paths, usage
 
-COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert")
+COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert", "export")
 
 # A handler's parameters are groups of settings, and those are its flags. It returns what to print.
 Handler = Callable[..., Mapping[str, Any] | None]

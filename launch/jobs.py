@@ -112,8 +112,8 @@ def identify(task: str, job: Job, groups: Iterable[Settings]) -> tuple[dict[str,
         flags[f"--{field.name}"] = value
         if not field.about.may_change:
             identity[field.name] = value
-        if field.name == "encoder" and value and Path(value).is_dir():  # It may be replaced.
-            identity["encoder's files"] = paths.digest([value])
+        if field.name in ("encoder", "pretrained") and value and Path(value).is_dir():
+            identity[f"{field.name}'s files"] = paths.digest([value])  # They may be replaced.
     return flags, identity
 
 

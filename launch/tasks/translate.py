@@ -8,14 +8,16 @@ from mixseq import translation
 from mixseq.translation.data import records
 from mixseq.translation.data.pairs import Checked, running_text
 from mixseq.translation.settings import Augmenting, Scoring, Search, Training
-from slotmix import corpora, formats
+from slotmix import corpora, formats, storage
 from slotmix.errors import InputError, note
 from slotmix.formats.options import Reading, Writing
+from slotmix.formats.streams import Pairs
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import cores, jobs, systems
 
 OUTPUTS = ("dev.translated.txt", "test.translated.txt")
 _WIDEST_COPIED = 256  # A wider model keeps the cores busy as it is, and is large to copy for each.
+_LARGEST_COPIED = 2**26  # Likewise, in bytes of a stored model.
 _PAIRS = "sources, or both sides in a table, JSON Lines or TMX file."
 _TARGETS = "Their translations, line by line, if the file has one side."
 _DOCUMENTS = "A document id for each of its lines, if no blank lines or column mark documents."
@@ -34,6 +36,7 @@ class Files(Settings):
     test: str | None = setting(None, f"To score at the end: {_PAIRS}", reads=True, may_change=True)
     test_target: str | None = setting(None, _TARGETS, reads=True, may_change=True)
     test_documents: str | None = setting(None, _DOCUMENTS, reads=True, may_change=True)
+    init: str | None = setting(None, "The workdir of a translator to go on from.", reads=True)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -48,6 +51,13 @@ class Streams(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Evaluation(systems.Evaluation):
+    gold: tuple[str, ...] = setting(  # type: ignore[assignment]
+        REQUIRED, "The right translations. Commas separate several files of them.", reads=True
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Decoding(Settings):
     beam: int | None = setting(None, "Hypotheses kept at each step. By default as in training.")
     length_penalty: float | None = setting(None, "More is longer. By default as in training.")
@@ -57,15 +67,21 @@ class Decoding(Settings):
     context: bool = setting(
         False, "Read the previous sentence too, with a --mix=context model. Blank lines end texts."
     )
+    raw: bool | None = setting(
+        None, "Give the model each line as it is. By default as in training."
+    )
 
 
 def train(job: jobs.Job, files: Files, reading: Reading, settings: Training) -> dict[str, Any]:
-    """Trains a Transformer on parallel text with mixSeq."""
-    if settings.shape.width <= _WIDEST_COPIED:
+    """Trains a Transformer on parallel text with mixSeq, or fine-tunes a pretrained one."""
+    if files.init:
+        _use_cores_for(files.init)
+    elif settings.shape.width <= _WIDEST_COPIED and not settings.pretrained:
         cores.use_as_devices()
-    pairs, dev, test = (_read(files, name, reading).kept() for name in ("train", "dev", "test"))
+    pairs, dev, test = (Checked(*_read(files, s, reading)).kept() for s in ("train", "dev", "test"))
+    init = translation.Translator.load(corpora.locate(files.init)) if files.init else None
     with jobs.open_run("translate", job, files, reading, settings) as run:
-        result = translation.train(pairs, dev, test, settings, run=run)
+        result = translation.train(pairs, dev, test, settings, init=init, run=run)
         run.keep(result)
     return jobs.summary(job, result.summary)
 
@@ -77,12 +93,13 @@ def predict(
     write = records.writer(job.output, writing, decoding.nbest)
     given = records.read(job.input, reading, side=0)
     documents = records.documents(job.input, given, reading)
-    cores.use_as_devices()
+    _use_cores_for(job.model)
     translator = translation.Translator.load(corpora.locate(job.model))
     usual, beam, penalty = translator.search, decoding.beam, decoding.length_penalty
     search = Search(
         beam=max(usual.beam, decoding.nbest) if beam is None else beam,
         length_penalty=usual.length_penalty if penalty is None else penalty,
+        raw=usual.raw if decoding.raw is None else decoding.raw,
     )
     if decoding.nbest > search.beam:
         raise InputError(f"--nbest={decoding.nbest}: must be at most --beam={search.beam}")
@@ -98,13 +115,18 @@ def predict(
     return {"sentences": len(rows), "output": job.output}
 
 
-def evaluate(job: systems.Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
-    """Gives BLEU and chrF, and with --against tests the differences."""
-    gold = [record.text for record in records.read(job.gold, reading, side=1)]
+def evaluate(job: Evaluation, reading: Reading, scoring: Scoring) -> dict[str, Any]:
+    """Gives BLEU, chrF and chrF++, and with --against tests the differences."""
+    path, *others = job.gold
+    gold, *more = ([record.text for record in records.read(p, reading, side=1)] for p in job.gold)
+    for other, texts in zip(others, more):
+        if len(texts) != len(gold):
+            raise InputError(f"{path} has {len(gold)} lines but {other} has {len(texts)}")
+    listed = [list(filter(str.strip, texts)) for texts in zip(gold, *more)]
+    gold, references = list(map("".join, listed)), list(filter(None, listed))
     ours, theirs = job.read(
-        "test.translated.txt", lambda p: records.read_system(p, job.gold, gold, reading.encoding)
+        "test.translated.txt", lambda p: records.read_system(p, path, gold, reading.encoding)
     )
-    references = [text for text in gold if text.strip()]
     scores = systems.scores(
         ours, theirs, lambda r: translation.evaluate(references, r, None, scoring)
     )
@@ -117,8 +139,9 @@ def augment(
     streams: Streams, reading: Reading, writing: Writing, settings: Augmenting
 ) -> dict[str, Any]:
     """Writes original and joined pairs as text, for another trainer."""
-    mixed = translation.augment(_read(streams, "input", reading), settings)
-    written = formats.write_pairs(streams.output, mixed, streams.output_target, writing)
+    readers = _read(streams, "input", reading)
+    mixed, like = translation.augment(Checked(*readers), settings), readers[0].source
+    written = records.write_pairs(streams.output, mixed, streams.output_target, writing, like)
     if ambiguous := mixed.counts["ambiguous"]:
         note(
             f"{ambiguous} pairs hold {settings.separator} as text, which a trainer cannot "
@@ -127,7 +150,13 @@ def augment(
     return {**mixed.counts, "respaced": written.respaced}
 
 
-def _read(files: Settings, name: str, reading: Reading) -> Checked:
+def _use_cores_for(model: str) -> None:
+    file = corpora.locate(model) / storage.MODEL_FILE
+    if file.is_file() and file.stat().st_size <= _LARGEST_COPIED:
+        cores.use_as_devices()
+
+
+def _read(files: Settings, name: str, reading: Reading) -> list[Pairs]:
     """The pairs of `--NAME`, `--NAME_target` and `--NAME_documents`."""
     flags = name, f"{name}_target", f"{name}_documents"
     given = [getattr(files, flag) or () for flag in flags]
@@ -135,9 +164,7 @@ def _read(files: Settings, name: str, reading: Reading) -> Checked:
     for flag, paths in zip(flags, lists):
         if paths and len(paths) != len(lists[0]):
             raise InputError(f"--{flag} names {len(paths)} files but --{name} {len(lists[0])}")
-    return Checked(
-        *(
-            formats.read_pairs(source, target, reading, documents_path=documents)
-            for source, target, documents in itertools.zip_longest(*lists)
-        )
-    )
+    return [
+        formats.read_pairs(source, target, reading, documents_path=documents)
+        for source, target, documents in itertools.zip_longest(*lists)
+    ]

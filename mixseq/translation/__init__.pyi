@@ -1,5 +1,7 @@
 from .augmenting import augment as augment
+from .exporting import export as export
 from .joining import join as join
+from .pretrained.loading import load_pretrained as load_pretrained
 from .result import Result as Result
 from .samplers import Pool as Pool
 from .scores import compare as compare

@@ -54,8 +54,10 @@ class Result(report.Reported):
         summary = self.summary
         splits = [split for split in ("dev", "test") if f"{split}_bleu" in summary]
         charts = [report.curves({"train": self.history}, "step", "loss", "Training loss")]
-        if any("dev_bleu" in row for row in self.history):
-            charts.append(report.curves({"dev": self.history}, "step", "dev_bleu", "Dev BLEU"))
+        key = "dev_" + summary["settings"].get("choose_by", "bleu")
+        if any(key in row for row in self.history):
+            title = "Dev BLEU" if key == "dev_bleu" else "Dev chrF"
+            charts.append(report.curves({"dev": self.history}, "step", key, title))
         charts += [_length_chart(summary[f"{s}_bleu_by_length"], s) for s in splits[-1:]]
         return report.render(
             "mixseq.translation",

@@ -1,4 +1,4 @@
-"""BLEU and chrF, from sacrebleu."""
+"""BLEU, chrF and chrF++, from sacrebleu."""
 
 import functools
 import itertools
@@ -15,17 +15,21 @@ from mixseq.translation.settings import Scoring
 from slotmix import comparison, tokenizing
 from slotmix.errors import InputError
 
+References = Sequence[str | Sequence[str]]
+
 _HAN = regex.compile(r"\p{Han}")
 _OTHER_UNSPACED = regex.compile(rf"(?!\p{{Han}}){tokenizing.UNSPACED}")
 
 
 def evaluate(
-    references: Sequence[str],
+    references: References,
     translations: Sequence[str],
     against: Sequence[str] | None = None,
     scoring: Scoring = Scoring(),
 ) -> dict[str, Any]:
-    """Corpus BLEU and chrF with their signatures.
+    """Corpus BLEU, chrF and chrF++ with their signatures.
+
+    Each of `references` is a text, or a list of all the right translations of that sentence.
 
     `against` is a second system. It adds that system's scores, the differences, and their p-values
     by a paired bootstrap of 1,000 resamples (Koehn 2004).
@@ -37,19 +41,19 @@ def evaluate(
         if system is not None and len(system) != len(references):
             counts = f"gold has {len(references)} sentences but {name} has {len(system)}"
             raise InputError(f"{counts}; they must be aligned")
-    if not any(text.strip() for text in references):
+    listed = [[own] if isinstance(own, str) else own for own in references]
+    if not all(listed) or not any(text.strip() for own in listed for text in own):
         raise InputError("there are no gold sentences to score against")
-    texts = itertools.chain(references, translations, against or ())
+    texts = itertools.chain(*listed, translations, against or ())
     mark = "" if all(unicodedata.is_normalized("NFC", text) for text in texts) else "|norm:nfc"
-    references, translations = _composed(references), _composed(translations)
-    metrics = {"bleu": _bleu(references, scoring), "chrf": CHRF(lowercase=scoring.lowercase)}
+    (gold, metrics), translations = _prepared(references, scoring), _composed(translations)
     result: dict[str, Any] = {"sentences": len(references)}
     for name, metric in metrics.items():
-        result[name] = metric.corpus_score(translations, [references]).score
+        result[name] = metric.corpus_score(translations, gold).score
         result[f"{name}_signature"] = f"{metric.get_signature()}{mark}"
     if against is not None:
         systems: Any = [("against", _composed(against)), ("predicted", translations)]
-        signatures, table = PairedTest(systems, metrics, [references], "bs", 1000)()
+        signatures, table = PairedTest(systems, metrics, gold, "bs", 1000)()
         result["against"] = other = {}
         for name, column in zip(metrics, signatures):
             theirs, ours = (vars(row) for row in table[column])
@@ -63,7 +67,7 @@ def evaluate(
 
 
 def compare(
-    references: Sequence[str],
+    references: References,
     ours: Sequence[Sequence[str]],
     theirs: Sequence[Sequence[str]],
     scoring: Scoring = Scoring(),
@@ -71,8 +75,7 @@ def compare(
     """How far our runs lead theirs, by `comparison.lead`; or for one run each, as in `evaluate`."""
     if len(ours) == len(theirs) == 1:
         return evaluate(references, ours[0], theirs[0], scoring)["against"]
-    gold, result = [_composed(references)], dict[str, Any]()
-    metrics: Any = {"bleu": _bleu(gold[0], scoring), "chrf": CHRF(lowercase=scoring.lowercase)}
+    (gold, metrics), result = _prepared(references, scoring), dict[str, Any]()
     for name, metric in metrics.items():  # By the two methods that sacrebleu's own tests use.
         counts = [metric._extract_corpus_statistics(_composed(r), gold) for r in (*ours, *theirs)]
         score = functools.partial(_score_of_counts, metric)
@@ -103,6 +106,14 @@ def bleu_by_length(
 
 def _score_of_counts(metric: Any, total: np.ndarray) -> float:
     return metric._compute_score_from_stats(total.tolist()).score
+
+
+def _prepared(references: References, scoring: Scoring) -> tuple[Any, dict[str, Any]]:
+    """A list for each translator, with None where one has no translation; and the metrics."""
+    listed = (_composed([own] if isinstance(own, str) else own) for own in references)
+    gold = list(itertools.zip_longest(*listed))
+    chrf = functools.partial(CHRF, lowercase=scoring.lowercase)
+    return gold, {"bleu": _bleu(gold[0], scoring), "chrf": chrf(), "chrf++": chrf(word_order=2)}
 
 
 def _composed(texts: Iterable[str]) -> list[str]:

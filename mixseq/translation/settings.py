@@ -89,6 +89,9 @@ class Search(Settings):
     length_penalty: float = setting(
         1.0, "A score is log p / length to this power: more is longer.", at_least=0, at_most=5
     )
+    raw: bool = setting(
+        False, "Give the model each line as it is: no splitting, recasing or care for placeholders."
+    )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -108,7 +111,24 @@ class Scoring(Settings):
 class Training(Scoring, Search, Mixing):
     """A whole run."""
 
-    separate: bool = setting(True, "Put <sep> between joined sentences.")
+    pretrained: str | None = setting(
+        None, "Fine-tune this T5, mT5, ByT5, Marian, M2M-100 or NLLB: a hub name or a folder."
+    )
+    source_language: str | None = setting(None, "For --pretrained, in its own code: en, eng_Latn.")
+    target_language: str | None = setting(None, "Likewise: de, deu_Latn.")
+    adapter_rank: int = setting(
+        16,
+        "Of the adapters that fine-tune a pretrained model. 0 trains all its weights.",
+        at_least=0,
+    )
+    check_pairs: bool = setting(
+        True,
+        "Refuse pairs that are out of step, in the wrong direction or untranslated.",
+        may_change=True,
+    )
+    separate: bool = setting(
+        True, "Put <sep> between joined sentences. A pretrained model has none."
+    )
     vocabulary_size: int = setting(
         8000,
         "Pieces shared by both languages: fewer if the text is small, more if its alphabet is big.",
@@ -138,7 +158,11 @@ class Training(Scoring, Search, Mixing):
         "Muon orthogonalises the update of each layer's matrices.",
         choices=("muon", "adamw"),
     )
-    learning_rate: float = setting(0.01, "The peak rate.", above=0)
+    learning_rate: float = setting(
+        0.01,
+        "The peak rate. For a pretrained model, it is relative to the size of each weight.",
+        above=0,
+    )
     warmup: int = setting(
         300, "Updates to reach that rate; at most a fifth of the run.", at_least=0
     )
@@ -158,8 +182,13 @@ class Training(Scoring, Search, Mixing):
         at_most=0.5,
     )
     reviews: int = setting(8, "How many times in the budget dev is scored.", at_least=1)
+    choose_by: str = setting(
+        "bleu",
+        "The dev score that picks the model. chrF suits a BLEU near 0.",
+        choices=("bleu", "chrf"),
+    )
     patience: int = setting(
-        4, "Stop after this many reviews without a better dev BLEU. 0 never stops.", at_least=0
+        4, "Stop after this many reviews without a better dev score. 0 never stops.", at_least=0
     )
     precision: str | None = setting(
         None,

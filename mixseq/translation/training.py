@@ -3,25 +3,26 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mixseq.translation import attention, learning, optimizers, samplers, scores
-from mixseq.translation.data import splitting
+from mixseq.translation import attention, learning, optimizers, samplers, scores, starting
+from mixseq.translation.data import checking
 from mixseq.translation.data.batches import Batch, Corpus, Stream
 from mixseq.translation.data.pairs import Checked, PairLike, running_text
-from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.learning import State
 from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.result import Result
 from mixseq.translation.settings import Training
+from mixseq.translation.text import sentences
 from mixseq.translation.translator import Translator
 from slotmix import patterns
 from slotmix.errors import InputError
+from slotmix.nn.layers import Params
 from slotmix.run import Run
 from slotmix.runtime import devices, loop, trees
 from slotmix.sentence import Pair, Sentence
@@ -37,51 +38,62 @@ def train(
     test: Iterable[PairLike] = (),
     settings: Training = Training(),
     *,
+    init: Translator | None = None,
     run: Run | None = None,
 ) -> Result:
-    """Learns a vocabulary and a Transformer from pairs, with mixSeq as `settings` asks.
+    """Trains a new Transformer or fine-tunes one on pairs, with mixSeq as `settings` asks.
 
     Args:
       pairs: each is (source, target) or (source, target, document). A pair that is blank on a
         side, or longer than `max_length`, is skipped and counted.
-      dev: picks the best checkpoint by BLEU, and stops the run once that levels off.
+      dev: picks the best checkpoint, and stops the run once that levels off.
       test: is scored once, at the end.
       settings: of the whole run.
+      init: a translator to go on from. Its sizes and its vocabulary stay.
       run: for checkpoints, a progress bar and a time limit. By default there are none.
     """
     run = run or Run()
-    given, dev_given, test_given = Checked(pairs), Checked(dev), Checked(test)
-    used, dev_pairs, test_pairs = list(given), list(dev_given), list(test_given)
+    used = list(given := Checked(pairs))
+    dev_given, test_given = (Checked(held_out, sides=given.sides) for held_out in (dev, test))
+    dev_pairs, test_pairs = list(dev_given), list(test_given)
     if not used:
         raise InputError("there are no training pairs with text on both sides")
     if settings.mix == "context" and all(pair.document is None for pair in used):
         raise samplers.nothing_to_join(settings, has_documents=False)
-    sources, targets = [pair.source for pair in used], [pair.target for pair in used]
-    if saved := run.restore("vocabulary"):
-        vocabulary = Vocabulary.restored(saved[0])
-    else:  # A checkpoint of slotmix 0.1 has no vocabulary beside it, and needs the one it had.
-        contacts = run.restore(STAGE) is not None
-        vocabulary = Vocabulary.learn(sources, targets, settings.vocabulary_size, contacts)
-    corpus = Corpus.encode(used, vocabulary, settings.max_length)
+    if settings.check_pairs and not run.restore("vocabulary") and not run.restore(STAGE):
+        checking.check(used, dev=dev_pairs, test=test_pairs)
+    start = starting.translator(used, settings, init, run)
+    if start.vocabulary.pretrained:
+        settings = settings.replace(separate=False)
+    corpus = Corpus.encode(used, start.vocabulary, settings.max_length)
     stream = Stream(corpus, settings)
-    run.save("vocabulary", vocabulary.stored())
-
-    model = Transformer(settings.shape, _dtype(settings), len(vocabulary), vocabulary.outputs)
-    row = jax.ShapeDtypeStruct((1, 1), jnp.int32)
-    untrained = Translator(
-        params=model.lazy_init(jax.random.key(settings.seed), row, row)["params"],
-        vocabulary=vocabulary,
-        shape=settings.shape,
-        longest=stream.limit,
-        single_sentences=splitting.mostly_single(sources),
+    start = dataclasses.replace(
+        start,
+        longest=max(stream.limit, start.longest),
+        single_sentences=sentences.mostly_single([pair.source for pair in used]),
         ratio=len(corpus.targets.tokens) / len(corpus.sources.tokens),
         reads_context=settings.mix == "context" and settings.joins and settings.separate,
         search=settings,
     )
-    state = _fit(model, untrained, stream, dev_pairs, settings, run)
+    run.save("vocabulary", start.vocabulary.stored())
+
+    model, tuning = start.model.clone(dtype=_dtype(settings)), starting.Tuning.of(start, settings)
+    reviewed: dict[int, list[str]] = {}
+
+    def translate_dev(params: Params, step: int) -> list[str]:
+        if step not in reviewed:
+            reviewed[step] = tuning.finished(params).translate([pair.source for pair in dev_pairs])
+        return reviewed[step]
+
+    def score_dev(params: Params, step: int) -> dict[str, float]:
+        references = [pair.target for pair in dev_pairs]
+        found = scores.evaluate(references, translate_dev(params, step), scoring=settings)
+        return {f"dev_{name}": found[name] for name in ("bleu", "chrf")}
+
+    state = _fit(model, tuning, stream, score_dev if dev_pairs else None, settings, run)
     if run.cut_short and not state.stale_reviews:  # Dev was still rising, so newer is better.
         state = state._replace(best=state.averaged, best_step=state.step)
-    translator = dataclasses.replace(untrained, params=trees.to_host(state.best))
+    translator = tuning.finished(state.best)
 
     history = run.history[STAGE]
     summary = {
@@ -90,7 +102,7 @@ def train(
         "pairs": len(corpus.continued),
         "skipped_empty": given.skipped,
         "skipped_long": len(used) - len(corpus.continued),
-        "pieces": len(vocabulary),
+        "pieces": len(start.vocabulary),
         "parameters": sum(leaf.size for leaf in jax.tree.leaves(translator.params)),
         "steps": int(state.step),
         "best_step": int(state.best_step),
@@ -103,7 +115,8 @@ def train(
     translations = {}
     for name, held_out, reader in (("dev", dev_pairs, dev_given), ("test", test_pairs, test_given)):
         if held_out:
-            translations[name] = translator.translate([pair.source for pair in held_out])
+            known = reviewed.get(int(state.best_step)) if name == "dev" else None
+            translations[name] = known or translator.translate([pair.source for pair in held_out])
             found = _evaluate(translator, held_out, translations[name], used, settings)
             found["skipped_empty"] = reader.skipped
             summary |= {f"{name}_{key}": value for key, value in found.items()}
@@ -113,9 +126,9 @@ def train(
 
 def _fit(
     model: Transformer,
-    untrained: Translator,
+    tuning: starting.Tuning,
     stream: Stream,
-    dev: Sequence[Pair],
+    score_dev: Callable[[Params, int], dict[str, float]] | None,
     settings: Training,
     run: Run,
 ) -> State:
@@ -129,7 +142,8 @@ def _fit(
             yield plan.batch(), np.float32(settings.learning_rate * share)
 
     def review(state: State, step: int) -> tuple[State, dict[str, Any]]:
-        state, row = _validate(state, untrained, dev, settings)
+        row = score_dev(state.averaged, step) if score_dev else {}
+        state = _keep_best(state, np.float32(row.get(f"dev_{settings.choose_by}", 0)))
         stop = 0 < settings.patience <= state.stale_reviews
         return state, {**row, "target_tokens": stream.spent(step), "stop": stop}
 
@@ -138,12 +152,15 @@ def _fit(
         **{name: np.float32(getattr(settings, name)) for name in floats},
         separate=np.bool_(settings.separate),
         seed=np.uint32(settings.seed),
+        frozen=tuning.frozen,
+        scales=tuning.scales,
     )
     positions = (512 if jax.default_backend() == "cpu" else 8192) * devices.mesh().size
     slices = settings.accumulate or math.ceil(settings.batch_tokens / positions)
+    options = {"optimizer": optimizer, "slices": slices, "trained": tuning.start.vocabulary.trained}
     return loop.fit(
-        loop.bind(learning.update, hyper, model=model, optimizer=optimizer, slices=slices),
-        learning.initial_state(untrained.params, optimizer),
+        loop.bind(learning.update, hyper, model=model, **options),
+        learning.initial_state(tuning.params, optimizer),
         batches,
         steps=stream.most_steps,
         run=run,
@@ -154,20 +171,12 @@ def _fit(
     )
 
 
-def _validate(
-    state: State, untrained: Translator, dev: Sequence[Pair], settings: Training
-) -> tuple[State, dict[str, float]]:
-    """Keeps the averaged weights if they are the best on dev so far, or if there is no dev."""
-    row, bleu = {}, np.float32(0)
-    if dev:
-        translator = dataclasses.replace(untrained, params=trees.to_host(state.averaged))
-        outputs = translator.translate([pair.source for pair in dev])
-        row["dev_bleu"] = scores.bleu([pair.target for pair in dev], outputs, settings)
-        bleu = np.float32(row["dev_bleu"])
-    if bleu < state.best_bleu:
-        return state._replace(stale_reviews=np.int32(int(state.stale_reviews) + 1)), row
+def _keep_best(state: State, score: np.float32) -> State:
+    """Keeps the averaged weights unless earlier ones scored more."""
+    if score < state.best_bleu:
+        return state._replace(stale_reviews=np.int32(int(state.stale_reviews) + 1))
     best, step = trees.to_host((state.averaged, state.step))
-    return state._replace(best=best, best_bleu=bleu, best_step=step, stale_reviews=np.int32(0)), row
+    return state._replace(best=best, best_bleu=score, best_step=step, stale_reviews=np.int32(0))
 
 
 def _evaluate(
@@ -205,7 +214,8 @@ def _examples(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any]:
         {"source": pair.source, "reference": pair.target, "translation": output}
         for pair, output in zip(shown, translator.translate([pair.source for pair in shown]))
     ]
-    return {"samples": samples, "attention": attention.measure(translator, pairs) or {}}
+    measured = not translator.vocabulary.pretrained and attention.measure(translator, pairs)
+    return {"samples": samples, "attention": measured or {}}
 
 
 def _dtype(settings: Training) -> Any:

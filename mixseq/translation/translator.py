@@ -12,12 +12,13 @@ import numpy as np
 from flax import traverse_util
 from jax.sharding import PartitionSpec
 
-from mixseq.translation.data import packing, splitting
+from mixseq.translation.data import packing
 from mixseq.translation.data.vocabulary import Vocabulary
 from mixseq.translation.model import search as search_lib
-from mixseq.translation.model.transformer import Transformer
-from mixseq.translation.ragged import END, PAD, SEP
+from mixseq.translation.model.transformer import Design, Transformer
+from mixseq.translation.ragged import BLANK, END, PAD, SEP
 from mixseq.translation.settings import Search, Shape
+from mixseq.translation.text import casing, sentences, values
 from slotmix import storage
 from slotmix.errors import InputError
 from slotmix.nn.layers import Params
@@ -65,10 +66,12 @@ class Translator:
     ratio: float
     reads_context: bool
     search: Search
+    design: Design = Design()
 
     @property
     def model(self) -> Transformer:
-        return Transformer(self.shape, pieces=len(self.vocabulary), outputs=self.vocabulary.outputs)
+        sizes = len(self.vocabulary), self.vocabulary.outputs
+        return Transformer(self.shape, np.float32, self.design, *sizes)
 
     def translate(
         self, texts: Sequence[str], search: Search | None = None, *, context: bool = False
@@ -81,8 +84,8 @@ class Translator:
     ) -> list[list[Candidate]]:
         """Up to `search.beam` different translations of each text, best first.
 
-        A blank text gives a blank one. A text that is longer, or has more sentences, than those in
-        training is translated in parts.
+        Each sentence is translated. Placeholders, markup, links, emails, long numbers and emoji
+        come through once, and a text with no words is copied. `search.raw` turns all that off.
 
         With `context`, texts are running sentences, and a blank one ends a document. Each is then
         translated again, after the previous sentence and the first translation of that.
@@ -92,7 +95,73 @@ class Translator:
         if context and not self.reads_context:
             raise InputError("--context needs a model trained with --mix=context and <sep>")
         search = search or self.search
-        parted = [self._parts(text) for text in texts]
+        if search.raw:
+            return self._decode(texts, search, context)
+
+        def in_parts(parted: Sequence[list[str]], context: bool = False) -> list[list[Candidate]]:
+            found = iter(self._sentences(list(itertools.chain(*parted)), search, context))
+            return [_joined([next(found) for _ in parts]) for parts in parted]
+
+        # A model that was trained on running text gets a whole line, unless it loses a sentence.
+        parted = list(map(sentences.split, texts))
+        several = [i for i, parts in enumerate(parted) if parts[1:] and not self.single_sentences]
+        sizes = map(len, self.vocabulary.encode(texts[i] for i in several))
+        whole = {i: [texts[i]] for i, size in zip(several, sizes) if size < self.longest}
+        found = in_parts([whole.get(i, parts) for i, parts in enumerate(parted)], context)
+        short = [i for i in whole if len(sentences.split(found[i][0].text)) < len(parted[i])]
+        for i, candidates in zip(short, in_parts([parted[i] for i in short])):
+            found[i] = candidates
+        return found
+
+    def save(self, folder: storage.PathLike) -> None:
+        arrays = trees.flatten({"params": self.params}) | self.vocabulary.stored()
+        search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
+        facts = {name: getattr(self, name) for name in _METADATA}
+        about = {"shape": self.shape, "design": self.design._asdict(), "search": search}
+        storage.save_model(folder, "translate", arrays, **about, facts=facts)
+
+    @classmethod
+    def load(cls, folder: storage.PathLike) -> Self:
+        arrays, about = storage.load_model(folder, "translate")
+        return cls(
+            params=traverse_util.unflatten_dict(arrays, sep="/")["params"],
+            vocabulary=Vocabulary.restored(arrays),
+            shape=Shape(*about["shape"]),
+            design=Design(**about.get("design", {})),
+            search=Search(**about["search"]),
+            **about["facts"],
+        )
+
+    def _sentences(self, texts: list[str], search: Search, context: bool) -> list[list[Candidate]]:
+        """Makes attempts at each text until one keeps its values, or else repairs the best."""
+        found, waiting = [[Candidate(text, 0.0)] for text in texts], {}
+        letters = sorted(set("".join(texts))) if self.vocabulary.pretrained else []
+        unspellable = {
+            c for c, own in zip(letters, self.vocabulary.encode(letters)) if BLANK in own
+        }
+        for i, text in enumerate(texts):
+            if values.has_words(text, kept := values.find(text, unspellable)):
+                waiting[i] = values.attempts(casing.usual(text, kept, self.vocabulary), kept)
+        least = dict.fromkeys(waiting, math.inf)
+        while waiting:
+            tried = {i: attempts.pop(0) for i, attempts in waiting.items()}
+            shown = [tried[i].shown if i in tried else "" for i in range(len(texts))]
+            outputs, context = self._decode(shown, search, context), False
+            for i, attempt in tried.items():
+                restored = [(*attempt.restore(text), score) for text, score in outputs[i]]
+                if (fewest := min(restored)[0]) < least[i]:
+                    least[i] = fewest
+                    found[i] = [Candidate(*rest) for faults, *rest in restored if faults == fewest]
+            waiting = {i: attempts for i, attempts in waiting.items() if attempts and least[i]}
+        return found
+
+    def _decode(self, texts: Sequence[str], search: Search, context: bool) -> list[list[Candidate]]:
+        """What the model makes of each text, in chunks if that is longer than it can read."""
+        vocabulary, room = self.vocabulary, self.longest - 1 - len(self.vocabulary.leads[0])
+        parted = [
+            [tokens[chunk] for chunk in sentences.chunks(vocabulary.spell(tokens), room)]
+            for tokens in vocabulary.encode(texts)
+        ]
         sources = list(itertools.chain.from_iterable(parted))
         found = self._search({i: self._request(s) for i, s in enumerate(sources) if s}, search)
         if context:
@@ -102,45 +171,18 @@ class Translator:
                 if before and source and len(before) + len(source) + 2 <= self.longest
             }
             found |= self._search(again, search)
-        results = (found.get(i, [_Decoded([], 0.0)]) for i in range(len(sources)))
-        return [self._merge([next(results) for _ in parts]) for parts in parted]
-
-    def save(self, folder: storage.PathLike) -> None:
-        arrays = trees.flatten({"params": self.params}) | self.vocabulary.stored()
-        search = {field.name: getattr(self.search, field.name) for field in Search.fields()}
-        facts = {name: getattr(self, name) for name in _METADATA}
-        storage.save_model(
-            folder, "translate", arrays, shape=self.shape, search=search, facts=facts
+        results = (
+            [Candidate(vocabulary.decode(t), score) for t, score in found.get(i, [([], 0.0)])]
+            for i in range(len(sources))
         )
-
-    @classmethod
-    def load(cls, folder: storage.PathLike) -> Self:
-        arrays, about = storage.load_model(folder, "translate")
-        return cls(
-            params=traverse_util.unflatten_dict(arrays, sep="/")["params"],
-            vocabulary=Vocabulary.restored(arrays),
-            shape=Shape(*about["shape"]),
-            search=Search(**about["search"]),
-            **about["facts"],
-        )
-
-    def _parts(self, text: str) -> list[list[int]]:
-        """The tokens of each part that is translated alone. A blank text has one empty part."""
-        vocabulary, room = self.vocabulary, self.longest - 1
-        [whole] = vocabulary.encode([text])
-        if len(whole) <= room and not self.single_sentences:
-            return [whole]
-        return [
-            tokens[chunk]
-            for tokens in vocabulary.encode(splitting.sentences(text))
-            for chunk in splitting.chunks(vocabulary.spell(tokens), room)
-        ]
+        return [_joined([next(results) for _ in parts]) for parts in parted]
 
     def _request(
         self, source: list[int], before: Sequence[int] = (), prefix: Sequence[int] = ()
     ) -> _Request:
         limit = math.ceil(2 * max(self.ratio, 1) * len(source)) + 10
-        return _Request([*before, *source, END], list(prefix), limit)
+        leads = self.vocabulary.leads
+        return _Request([*leads[0], *before, *source, END], [*leads[1], *prefix], limit)
 
     def _search(self, requests: dict[int, _Request], search: Search) -> dict[int, list[_Decoded]]:
         """Searches in batches of like length. What does not end in its width gets twice as much."""
@@ -148,9 +190,10 @@ class Translator:
         for key, (source, prefix, limit) in requests.items():
             likely = max(len(source), len(prefix) + 0.5 * limit)
             waiting.setdefault(packing.width_for(likely, _NARROWEST), []).append(key)
-        params, found = devices.replicate(self.params, local=True), {}
+        params, found = waiting and devices.replicate(self.params, local=True), {}
         # A batch lasts as long as its slowest row, and a CPU needs few rows for its full speed.
-        positions = 256 if jax.default_backend() == "cpu" else 8192
+        # A wide model needs more, since each step reads all its weights.
+        positions = 2 * max(self.shape.width, 128) if jax.default_backend() == "cpu" else 8192
         while waiting:
             width = min(waiting)
             keys = sorted(waiting.pop(width), key=lambda key: len(requests[key].source))
@@ -169,13 +212,15 @@ class Translator:
                         waiting.setdefault(2 * width, []).append(key)
         return found
 
-    def _merge(self, parts: list[list[_Decoded]]) -> list[Candidate]:
-        """Joins the nth best of each part of a text. Different pieces may spell the same text."""
-        scores: dict[str, float] = {}
-        for rank in zip(*parts):
-            text = self.vocabulary.decode([token for part in rank for token in part.tokens])
-            scores.setdefault(text, sum(part.score for part in rank) / len(rank))
-        return [Candidate(*item) for item in scores.items()]
+
+def _joined(parts: list[list[Candidate]]) -> list[Candidate]:
+    """Joins the nth best of each part of a text. Different pieces may spell the same text."""
+    scores: dict[str, float] = {}
+    for rank in range(max(map(len, parts))):
+        chosen = [part[min(rank, len(part) - 1)] for part in parts]
+        text = " ".join(part.text for part in chosen if part.text)
+        scores.setdefault(text, sum(part.score for part in chosen) / len(chosen))
+    return [Candidate(*item) for item in scores.items()]
 
 
 @functools.partial(jax.jit, static_argnames=("model", "beam"))

@@ -75,6 +75,7 @@ def _table_blocks(kind: str, source: Source, reading: Reading) -> Iterator[Block
     ours, theirs, document = _sides(source.name, header or sample[0], filled, reading, bool(header))
     unused = [i for i in filled if i not in (ours, theirs, document)]
     source.unused += [header[i] if header else f"column_{i + 1}" for i in unused]
+    source.sides = (header[ours], header[theirs]) if header else ()
     blank = [""] * len(sample[0])
     every = (cells or blank for _, cells in rows)
     for batch in files.batched(every, streams.BLOCK):
@@ -101,6 +102,9 @@ def read_json(values: Values, source: Source, reading: Reading) -> Iterator[Pair
             texts = [i for i, cell in enumerate(cells) if isinstance(cell, str | None)]
             keys = [None if i is None else names[i] for i in _sides(origin, names, texts, reading)]
             source.unused += [name for name in names if name not in keys]
+            if not str(keys[0]).isdigit():
+                source.sides = str(keys[0]), str(keys[1])
+                source.parent = "translation" if inner else ""
             named = reading.source_column or reading.target_column
             guessed = not named and columns.named(names, columns.TARGET) is None
         sides = [record.get(key or "", ...) for key in keys[:2]]

@@ -41,6 +41,8 @@ class Source:
         self.name, self._reading, self._contents = str(name), reading, contents
         self.path = corpora.locate(name) if contents is None else Path(name)
         self.unused: list[str] = []  # The columns that a reader of pairs passed over.
+        self.sides: tuple[str, ...] = ()  # The names of the two that it took, if they have any.
+        self.parent: str | None = None  # In JSON, the key that those are under, or "".
         self._later = self._decoded()
 
     @functools.cached_property

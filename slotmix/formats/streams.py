@@ -87,7 +87,12 @@ class Pairs(OneShot):
 
     def __init__(self, source: Source, rows: Iterable[Pair]) -> None:
         super().__init__(self._filled(source.name, rows))
-        self.skipped, self.unused = 0, source.unused
+        self.skipped, self.unused, self.source = 0, source.unused, source
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        """What the file calls its two sides. It is known once a pair has been read."""
+        return self.source.sides
 
     def _filled(self, name: str, rows: Iterable[Pair]) -> Iterator[Block]:
         numbered = self._numbered(blocks_of(rows))

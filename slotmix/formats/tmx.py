@@ -34,7 +34,8 @@ def read(source: Source, reading: Reading) -> Iterator[Pair]:
                     "--source_column and --target_column"
                 )
         pair = Pair(unit.get(ours or "", ""), unit.get(_match(others, wanted[1]) or "", ""))
-        complete = complete or bool(pair.source and pair.target)
+        if not complete and (complete := bool(pair.source and pair.target)):
+            source.sides = str(wanted[0]), str(wanted[1])
         if pair.source.strip() or pair.target.strip():
             yield pair
     if not complete:

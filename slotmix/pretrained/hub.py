@@ -118,9 +118,9 @@ class Checkpoint:
 
     def tensor(self, name: str, shape: Sequence[int]) -> np.ndarray:
         """A weight as it lies in the file, by its name without a prefix such as `bert.`."""
-        if name not in self._weights or self._weights[name].shape != tuple(shape):
+        if name not in self.weights or self.weights[name].shape != tuple(shape):
             raise InputError(f"{self.name}: has no weight {name} of shape {tuple(shape)}")
-        return self._weights[name]
+        return self.weights[name]
 
     def params(self, module: Any, names: Mapping[str, str]) -> Params:
         """The weights of a `module(states, places)`, whose parts go by `names` in the file."""
@@ -136,7 +136,7 @@ class Checkpoint:
     def fingerprint(self) -> str:
         """Tells models apart wherever they lie, by their settings and a corner of each weight."""
         digest = hashlib.sha256(json.dumps(self.config, sort_keys=True).encode())
-        for name, weight in sorted(self._weights.items()):
+        for name, weight in sorted(self.weights.items()):
             if name.endswith((".weight", ".bias")) and not name.endswith(".attn.bias"):
                 digest.update(weight[:1].tobytes())
         return digest.hexdigest()[:16]
@@ -154,7 +154,7 @@ class Checkpoint:
         return self.fingerprint + digest.hexdigest()[:16]
 
     @functools.cached_property
-    def _weights(self) -> dict[str, np.ndarray]:
+    def weights(self) -> dict[str, np.ndarray]:
         paths = [self.path(*weights.FILES)]
         if paths[0].suffix == ".json":
             shards = set(self.read_json(paths[0].name)["weight_map"].values())

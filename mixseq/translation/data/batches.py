@@ -19,11 +19,12 @@ from slotmix.sentence import Pair
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    """Pairs as pieces. `continued` is as in `samplers.Pool`."""
+    """Pairs as pieces. `continued` is as in `samplers.Pool`, and `leads` as in `Vocabulary`."""
 
     sources: Ragged
     targets: Ragged
     continued: np.ndarray
+    leads: tuple[list[int], ...] = ([], [])
 
     @classmethod
     def encode(cls, pairs: Sequence[Pair], vocabulary: Vocabulary, max_length: int) -> "Corpus":
@@ -31,13 +32,15 @@ class Corpus:
         sides = (pair.source for pair in pairs), (pair.target for pair in pairs)
         # A lone ▁ has no pieces, and an empty side would put the rest of its row out of step.
         sources, targets = (
-            Ragged.of(tokens or [BLANK] for tokens in vocabulary.encode(side)) for side in sides
+            Ragged.of(tokens or [BLANK] for tokens in vocabulary.encode(texts, target=side == 1))
+            for side, texts in enumerate(sides)
         )
-        kept = np.maximum(sources.lengths, targets.lengths) < max_length
+        room = max_length - max(map(len, vocabulary.leads))
+        kept = np.maximum(sources.lengths, targets.lengths) < room
         if not kept.any():
             raise InputError(f"every pair is longer than --max_length={max_length}; raise it")
         continued = samplers.continuations(pair.document for pair in pairs) & np.roll(kept, -1)
-        return cls(sources.where(kept), targets.where(kept), continued[kept])
+        return cls(sources.where(kept), targets.where(kept), continued[kept], vocabulary.leads)
 
     def pool(self) -> samplers.Pool:
         lengths = np.column_stack([self.sources.lengths, self.targets.lengths])
@@ -76,6 +79,13 @@ class Plan(NamedTuple):
         joined[rows, slots] = np.pad(used[:, 1:], [(0, 0), (0, 1)])[used]
         sides = self.corpus.sources, self.corpus.targets
         sources, targets = (side.padded(chosen, self.width) for side in sides)
+        first = (chosen >= 0) & ~np.roll(joined, 1, axis=1)
+        for (tokens, lengths), lead in zip((sources, targets), self.corpus.leads):
+            if lead:  # Once an example, however many sentences it joins.
+                tokens[first] = np.insert(
+                    tokens[first, : -len(lead)], [0] * len(lead), lead, axis=1
+                )
+                lengths[first] += len(lead)
         return Batch(*sources, *targets, joined)
 
 
@@ -85,7 +95,8 @@ class Stream:
     def __init__(self, corpus: Corpus, settings: Training) -> None:
         self._corpus, self._settings = corpus, settings
         self._spent = [0]
-        sizes = corpus.pool().lengths.max(axis=1) + 1
+        self._leads = np.array([len(lead) for lead in corpus.leads])
+        sizes = corpus.pool().lengths.max(axis=1) + self._leads.max() + 1
         usual_joined = settings.parts * np.quantile(sizes, 0.75) * settings.joins
         # The rare joined pair that would need wider rows than these is drawn again.
         self.limit = min(packing.width_for(max(sizes.max(), usual_joined)), settings.max_length)
@@ -133,15 +144,16 @@ class Stream:
         pool = corpus.pool()
         # A corpus too small to fill a few batches is gone through several times an epoch.
         passes = range(math.ceil(4 * settings.batch_tokens / (pool.lengths[:, 1] + 1).sum()))
+        room = self.limit - self._leads.max()
         examples = np.concatenate(
-            [samplers.draw_examples(rng, pool, settings, self.limit) for _ in passes]
+            [samplers.draw_examples(rng, pool, settings, room) for _ in passes]
         )
         used = examples >= 0
         if settings.joins and not used[:, 1].any() and (number == 0 or not len(examples)):
             raise samplers.nothing_to_join(settings, bool(corpus.continued.any()))
         parts = used.sum(axis=1)
         closers = parts[:, None] if settings.separate else 1
-        sizes = (pool.lengths[examples] * used[..., None]).sum(axis=1) + closers
+        sizes = (pool.lengths[examples] * used[..., None]).sum(axis=1) + closers + self._leads
 
         plans = []
         for width, rows in packing.pack(sizes, parts, settings.batch_tokens):

@@ -1,9 +1,13 @@
 """Pairs as a Python caller has them."""
 
+import functools
 import itertools
 import operator
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+import babel
 
 from slotmix.errors import InputError
 from slotmix.formats import streams
@@ -13,10 +17,14 @@ PairLike = Pair | Sequence[Any]
 
 
 class Checked(streams.Stream):
-    """Streams one or more corpora as pairs with text on both sides."""
+    """Streams one or more corpora as pairs with text on both sides.
 
-    def __init__(self, *corpora: Iterable[PairLike]) -> None:
-        self._corpora, self._skipped = corpora, 0
+    `sides` are the languages, as the first file names them. A file that has them the other way
+    round is turned.
+    """
+
+    def __init__(self, *corpora: Iterable[PairLike], sides: tuple[str, ...] = ()) -> None:
+        self._corpora, self._skipped, self.sides = corpora, 0, sides
 
     @property
     def skipped(self) -> int:
@@ -26,7 +34,7 @@ class Checked(streams.Stream):
     def kept(self) -> "Checked":
         """The same pairs and count, read now, so that a fault in a file shows before any work."""
         kept = Checked(list(self))
-        kept._skipped = self.skipped
+        kept._skipped, kept.sides = self.skipped, self.sides
         return kept
 
     def blocks(self) -> Iterator[streams.Block]:
@@ -38,10 +46,21 @@ class Checked(streams.Stream):
                     filled = block.filled_sides() == 2
                     self._skipped += int((~filled).sum())
                     block = block.where(filled)
+                sides = getattr(corpus, "sides", ())
+                self.sides = self.sides or sides
+                if _languages(self.sides) == _languages(sides)[::-1] != _languages(sides):
+                    block = block._replace(sources=block.targets, targets=block.sources)
                 if number:  # Two files may use the same ids.
                     ids = [None if d is None else f"{number}\t{d}" for d in block.documents]
                     block = block._replace(documents=ids)
                 yield block
+
+
+@functools.cache
+def _languages(names: tuple[str, ...]) -> list[str]:
+    """`german` for each of `DE`, `de-AT` and `German`."""
+    codes = (re.sub(r"(?<=^\w\w)[-_].*", "", name.strip().lower()) for name in names)
+    return [babel.Locale("en").languages.get(code, code).lower() for code in codes]
 
 
 def _as_pair(given: Any, index: int) -> Pair:

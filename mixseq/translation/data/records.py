@@ -10,10 +10,11 @@ from slotmix.errors import InputError
 from slotmix.formats import columns, files, json_values, tables
 from slotmix.formats.options import Reading, Writing
 from slotmix.formats.records import usual_names
+from slotmix.formats.sources import Source
 from slotmix.sentence import Pair
 
 Row = dict[str, Any]  # A record's other fields, then `source`, `target` and `nbest`.
-Writer = Callable[[str, Sequence[Row]], object]
+Writer = Callable[[str, Iterable[Row]], object]
 
 
 class Record(NamedTuple):
@@ -72,12 +73,16 @@ def read_system(path: str, gold_path: str, gold: Sequence[str], encoding: str | 
 def writer(path: str, writing: Writing, nbest: int) -> Writer:
     """How to write rows there. It is asked first, so that no work is spent on a bad output."""
     files.check_writable(path)
-    kind = writing.output_format or ("json" if files.suffix(path) == "json" else _format(path))
+    kind = _kind(path, writing)
     if kind not in _WRITERS:
         raise InputError(f"{path}: cannot write translations as {kind}; use {', '.join(_WRITERS)}")
     if nbest > 1 and not kind.startswith("json"):
         raise InputError(f"--nbest={nbest} needs an --output that ends in .jsonl")
     return _WRITERS[kind]
+
+
+def _kind(path: str, writing: Writing) -> str:
+    return writing.output_format or ("json" if files.suffix(path) == "json" else _format(path))
 
 
 def _format(path: str) -> str:
@@ -93,13 +98,30 @@ def _is_plain(path: str, reading: Reading) -> bool:
     return not chosen and _format(path) == "text"
 
 
-def _write_json(path: str, rows: Sequence[Row]) -> None:
-    lines = (json_values.dumps(row) + "," * (n < len(rows)) for n, row in enumerate(rows, 1))
+def write_pairs(
+    path: str, pairs: Iterable[Pair], target_path: str | None, writing: Writing, like: Source
+) -> files.Written:
+    """As `formats.write_pairs`, but JSON gets the keys of the file `like`, if that is JSON."""
+    kind = _kind(path, writing)
+    if target_path or not kind.startswith("json"):
+        return formats.write_pairs(path, pairs, target_path, writing)
+
+    def row(pair: Pair) -> Row:
+        sides = dict(zip(("source", "target") if like.parent is None else like.sides, pair))
+        return {like.parent: sides} if like.parent else sides
+
+    _WRITERS[kind](path, map(row, pairs))
+    return files.Written()
+
+
+def _write_json(path: str, rows: Iterable[Row]) -> None:
+    texts = itertools.pairwise(itertools.chain(map(json_values.dumps, rows), [""]))
+    lines = (text + "," * bool(following) for text, following in texts)
     formats.write_lines(path, itertools.chain("[", lines, "]"))
 
 
-def _write_table(path: str, rows: Sequence[Row], kind: str) -> None:
-    own = "source", "target", "nbest"
+def _write_table(path: str, rows: Iterable[Row], kind: str) -> None:
+    rows, own = list(rows), ("source", "target", "nbest")
     carried = dict.fromkeys(name for row in rows for name in row if name not in own)
     if not carried:
         pairs = (Pair(row["source"], row["target"]) for row in rows)

@@ -18,6 +18,7 @@ from mixseq.translation.ragged import BLANK, END, PAD, SEP
 from slotmix.nn.layers import KeyValues, Params
 
 IMPOSSIBLE = -1e9
+BANNED = PAD, BLANK, SEP  # Never written, unless a prefix forces them.
 _BLOCK = 32
 
 
@@ -73,7 +74,6 @@ def beam_search(
     limits = jnp.broadcast_to(limit, (batch,))[:, None]
     apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
     memories, source_mask = apply(source, method="encode"), (source != PAD)[:, None]
-    outputs = params["embedding"][: model.outputs]
 
     def advance(carry: tuple[jax.Array, Beams, list[KeyValues]]) -> Any:
         step, beams, caches = carry
@@ -83,7 +83,7 @@ def beam_search(
         states, caches = apply(
             last, step, caches, beams.past, memories, source_mask, method="extend"
         )
-        candidates = _candidates(states @ outputs.T, beams, prefix[:, step, None], limits)
+        candidates = _candidates(model.logits(params, states), beams, prefix[:, step, None], limits)
         return step + 1, _select(beams, step, *candidates, length_penalty), caches
 
     def unfinished(carry: tuple[jax.Array, Beams, list[KeyValues]]) -> jax.Array:
@@ -96,9 +96,9 @@ def beam_search(
         finished=jnp.zeros((batch, beam), bool),
         past=jnp.zeros((batch, beam, steps * beam), bool),
     )
-    _, width, _, heads = model.shape
-    empty = jnp.zeros((batch, heads, steps * beam, width // heads))
-    caches = [(empty.mT, empty)] * model.shape.layers
+    _, heads, _, depth = memories[0][1].shape
+    empty = jnp.zeros((batch, heads, steps * beam, depth))
+    caches = [(empty.mT, empty)] * len(memories)
     return jax.lax.while_loop(unfinished, advance, (jnp.int32(0), start, caches))[1]
 
 
@@ -108,7 +108,7 @@ def _candidates(
     """The best next tokens [batch, beam, beam], their log p, and whether they add to the length."""
     batch, beam, pieces = logits.shape
     ids = jnp.arange(pieces)
-    banned = (ids == PAD) | (ids == BLANK) | (ids == SEP)
+    banned = jnp.isin(ids, jnp.array(BANNED))
     banned |= (ids == END) & (beams.length == 0)[..., None]
     top, tokens = top_k(jnp.where(banned, IMPOSSIBLE, logits).reshape(-1, pieces), beam)
     total = jax.nn.logsumexp(logits, axis=-1)

@@ -1,7 +1,7 @@
-"""A pre-norm encoder-decoder Transformer (Vaswani et al. 2017) with one tied embedding."""
+"""An encoder-decoder Transformer (Vaswani et al. 2017): our own, or that of a pretrained model."""
 
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import chex
 import flax.linen as nn
@@ -10,26 +10,61 @@ import jax.numpy as jnp
 import numpy as np
 
 from mixseq.translation import joining
+from mixseq.translation.model import positions
+from mixseq.translation.ragged import END
 from mixseq.translation.settings import Shape
 from slotmix.nn import layers
-from slotmix.nn.layers import KeyValues, RowDropout
+from slotmix.nn.layers import KeyValues, Params, RowDropout
 
+ACTIVATIONS = {"relu": nn.relu, "gelu_new": nn.gelu, "swish": nn.swish, "gelu": layers.gelu}
 _KERNEL_INIT = nn.initializers.variance_scaling(0.5, "fan_avg", "uniform")
 
 
-def sinusoids(length: int, width: int) -> np.ndarray:
-    """The encoding of each position, [length, width]."""
-    angles = np.outer(np.arange(length), np.geomspace(1, 1e-4, width // 2, endpoint=False))
-    return np.concatenate([np.sin(angles), np.cos(angles)], axis=-1, dtype=np.float32)
+class Design(NamedTuple):
+    """All that architectures differ in, beyond a `Shape`. The defaults are our own model."""
+
+    decoder_layers: int | None = None  # If not as many as the encoder's.
+    attention_width: int | None = None  # Of all heads together, if not the model's width.
+    pre_norm: bool = True
+    biased: bool = False  # Biases and LayerNorm, or none and RMSNorm.
+    epsilon: float = 1e-6
+    activation: str = "relu"
+    gated: bool = False
+    positions: str = "sinusoids"  # Or "fairseq", or "buckets".
+    buckets: int = 32
+    farthest: int = 128
+    scaled_inputs: bool = True  # Embeddings are multiplied by the root of the width.
+    scaled_outputs: bool = False  # The last states are divided by it.
+    tied: bool = True
+    output_bias: bool = False
+    start: int = END  # What the decoder reads first.
+
+
+class _Adaptable(layers.Linear):
+    """Adds x down' up' if given `adapters`. Merging them first would cost W's whole gradient."""
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        y = super().__call__(x)
+        if not self.has_variable("adapters", "up"):
+            return y
+        low = x.reshape(-1, x.shape[-1]).astype(self.dtype)
+        for name in ("down", "up"):
+            low = jnp.inner(low, self.get_variable("adapters", name).astype(self.dtype))
+        return y + low.reshape(y.shape)
 
 
 class _Part(nn.Module):
     shape: Shape
     dtype: Any = jnp.float32  # Of matrix products. Weights and the residual stream are float32.
+    design: Design = Design()
 
     @nn.nowrap
     def dense(self, features: int) -> layers.Linear:
-        return layers.Linear(features, _KERNEL_INIT, use_bias=False, dtype=self.dtype)
+        return _Adaptable(features, _KERNEL_INIT, use_bias=self.design.biased, dtype=self.dtype)
+
+    @nn.nowrap
+    def norm(self) -> nn.Module:
+        return (nn.LayerNorm if self.design.biased else nn.RMSNorm)(self.design.epsilon)
 
     @nn.nowrap
     def dropped(self, x: jax.Array, dropout: RowDropout | None, site: str) -> jax.Array:
@@ -42,13 +77,17 @@ class Attention(_Part):
     """Multi-head attention, with keys and values made apart so that they can be cached."""
 
     def setup(self) -> None:
-        self.query, self.key, self.value, self.out = (self.dense(self.shape.width) for _ in "qkvo")
+        inner = self.design.attention_width or self.shape.width
+        self.query, self.key, self.value = (self.dense(inner) for _ in "qkv")
+        self.out = self.dense(self.shape.width)
 
     def keys_values(self, x: jax.Array) -> KeyValues:
         return layers.by_head(self.key(x), self.value(x), self.shape.heads)
 
-    def __call__(self, x: jax.Array, memory: KeyValues, mask: jax.Array) -> jax.Array:
-        mixed, weights = layers.attend(self.query(x), memory, mask)
+    def __call__(
+        self, x: jax.Array, memory: KeyValues, mask: jax.Array, bias: chex.Numeric = 0.0
+    ) -> jax.Array:
+        mixed, weights = layers.attend(self.query(x), memory, mask, bias)
         self.sow("intermediates", "weights", weights)
         return self.out(mixed)
 
@@ -57,29 +96,41 @@ class Layer(_Part):
     """Self-attention, attention to the source if there is one, and a feed-forward network."""
 
     def setup(self) -> None:
-        self.own, self.cross = (Attention(self.shape, self.dtype) for _ in range(2))
-        self.own_norm, self.cross_norm, self.feed_norm = (nn.RMSNorm() for _ in range(3))
-        self.expand, self.contract = self.dense(self.shape.hidden), self.dense(self.shape.width)
+        self.own, self.cross = (Attention(self.shape, self.dtype, self.design) for _ in range(2))
+        self.own_norm, self.cross_norm, self.feed_norm = (self.norm() for _ in range(3))
+        self.expand, self.linear = (self.dense(self.shape.hidden) for _ in range(2))
+        self.contract = self.dense(self.shape.width)
 
     def __call__(
         self,
         x: jax.Array,
         mask: jax.Array,
+        bias: chex.Numeric,
         dropout: RowDropout | None,
         source: tuple[KeyValues, jax.Array] | None = None,
         cache: KeyValues | None = None,
         at: jax.Array | int = 0,
     ) -> tuple[jax.Array, KeyValues]:
-        normed = self.own_norm(x)
+        def read(x: jax.Array, norm: nn.Module) -> jax.Array:
+            return norm(x) if self.design.pre_norm else x
+
+        def add(x: jax.Array, change: jax.Array, norm: nn.Module) -> jax.Array:
+            x += self.dropped(change, dropout, str(norm.name).removesuffix("_norm"))
+            return x if self.design.pre_norm else norm(x)
+
+        normed = read(x, self.own_norm)
         memory = self.own.keys_values(normed)
         if cache is not None:
             write = jax.lax.dynamic_update_slice_in_dim
             memory = write(cache[0], memory[0], at, 3), write(cache[1], memory[1], at, 2)
-        x += self.dropped(self.own(normed, memory, mask), dropout, "own")
+        x = add(x, self.own(normed, memory, mask, bias), self.own_norm)
         if source is not None:
-            x += self.dropped(self.cross(self.cross_norm(x), *source), dropout, "cross")
-        fed = self.contract(nn.relu(self.expand(self.feed_norm(x))))
-        return x + self.dropped(fed, dropout, "feed"), memory
+            x = add(x, self.cross(read(x, self.cross_norm), *source), self.cross_norm)
+        normed = read(x, self.feed_norm)
+        hidden = ACTIVATIONS[self.design.activation](self.expand(normed))
+        if self.design.gated:
+            hidden *= self.linear(normed)
+        return add(x, self.contract(hidden), self.feed_norm), memory
 
 
 class Transformer(_Part):
@@ -92,38 +143,50 @@ class Transformer(_Part):
     outputs: int | None = None
 
     def setup(self) -> None:
-        start = nn.initializers.normal(self.shape.width**-0.5)
-        self.embedding = self.param("embedding", start, (self.pieces, self.shape.width))
-        self.encoder = [Layer(self.shape, self.dtype) for _ in range(self.shape.layers)]
-        self.decoder = [Layer(self.shape, self.dtype) for _ in range(self.shape.layers)]
-        self.encoder_norm, self.decoder_norm = nn.RMSNorm(), nn.RMSNorm()
+        shape, design, table = self.shape, self.design, (self.pieces, self.shape.width)
+        self.embedding = self.param("embedding", nn.initializers.normal(shape.width**-0.5), table)
+        depths = shape.layers, design.decoder_layers or shape.layers
+        self.encoder, self.decoder = (
+            [Layer(shape, self.dtype, design) for _ in range(depth)] for depth in depths
+        )
+        self.encoder_norm, self.decoder_norm = self.norm(), self.norm()
+        if not design.tied:
+            self.param("output", layers.UNSET, table)
+        if design.output_bias:
+            self.param("output_bias", layers.UNSET, table[:1])
+        if design.positions == "buckets":
+            self.distances = [
+                self.param(f"{stack}_distances", layers.UNSET, (design.buckets, shape.heads))
+                for stack in ("encoder", "decoder")
+            ]
 
     def __call__(
         self, source: jax.Array, target: jax.Array, dropout: RowDropout | None = None
     ) -> jax.Array:
         """The state [batch, length, width] that predicts each token of `target` from those before.
 
-        Its product with the embedding gives the logits.
+        `logits` takes it from there.
         """
         chex.assert_rank([source, target], 2)
-        examples, positions = joining.borders(target)
+        examples, places = joining.borders(target)
         mask = jnp.tril(layers.same_segment(examples, examples))
         source_mask = layers.same_segment(examples, joining.borders(source)[0])
         memories = self.encode(source, dropout)
-        x = self.embed(joining.shifted(target), positions, target.shape[1])
+        x, bias = self.embed(joining.shifted(target), places, target.shape[1], decoding=True)
         x = self.dropped(x, dropout, "target")
         for layer, memory in zip(self.decoder, memories):
-            x, _ = layer(x, mask, dropout, (memory, source_mask))
-        return self.decoder_norm(x)
+            x, _ = layer(x, mask, bias, dropout, (memory, source_mask))
+        return self.finish(x)
 
     def encode(self, source: jax.Array, dropout: RowDropout | None = None) -> list[KeyValues]:
         """What each decoder layer attends to."""
-        examples, positions = joining.borders(source)
+        examples, places = joining.borders(source)
         mask = layers.same_segment(examples, examples)
-        x = self.dropped(self.embed(source, positions, source.shape[1]), dropout, "source")
+        x, bias = self.embed(source, places, source.shape[1], decoding=False)
+        x = self.dropped(x, dropout, "source")
         for layer in self.encoder:
-            x, _ = layer(x, mask, dropout)
-        x = self.encoder_norm(x)
+            x, _ = layer(x, mask, bias, dropout)
+        x = self.encoder_norm(x) if self.design.pre_norm else x
         return [layer.cross.keys_values(x) for layer in self.decoder]
 
     def extend(
@@ -140,13 +203,40 @@ class Transformer(_Part):
         A cache has a place for each step and beam, and `mask` [batch, beam, places] says which
         places are a hypothesis's own past.
         """
-        beam = tokens.shape[1]
-        x, kept = self.embed(tokens, step, mask.shape[-1] // beam), []
+        beam, kept = tokens.shape[1], []
+        x, bias = self.embed(tokens, step, mask.shape[-1] // beam, decoding=True)
+        if jnp.ndim(bias):
+            bias = jnp.repeat(bias[:, step, None], beam, axis=-1)
         for layer, cache, memory in zip(self.decoder, caches, memories):
-            x, cache = layer(x, mask, None, (memory, source_mask), cache, step * beam)
+            x, cache = layer(x, mask, bias, None, (memory, source_mask), cache, step * beam)
             kept.append(cache)
-        return self.decoder_norm(x), kept
+        return self.finish(x), kept
 
-    def embed(self, tokens: jax.Array, positions: jax.Array, length: int) -> jax.Array:
-        table = jnp.asarray(sinusoids(length, self.shape.width))
-        return jnp.asarray(self.embedding)[tokens] * self.shape.width**0.5 + table[positions]
+    def embed(
+        self, tokens: jax.Array, places: jax.Array, length: int, decoding: bool
+    ) -> tuple[jax.Array, Any]:
+        """The first states, and the bias of self-attention: 0 or [heads, length, length]."""
+        design, width = self.design, self.shape.width
+        if decoding:
+            tokens = jnp.where(tokens == END, design.start, tokens)
+        x = jnp.asarray(self.embedding)[tokens] * (width**0.5 if design.scaled_inputs else 1)
+        if design.positions == "buckets":
+            buckets = positions.buckets(length, design.buckets, design.farthest, decoding)
+            return x, jnp.asarray(self.distances[decoding]).T[:, buckets]
+        table = positions.sinusoids(length, width, design.positions == "fairseq")
+        return x + jnp.asarray(table)[places], 0.0
+
+    def finish(self, x: jax.Array) -> jax.Array:
+        x = self.decoder_norm(x) if self.design.pre_norm else x
+        return x * self.shape.width**-0.5 if self.design.scaled_outputs else x
+
+    @nn.nowrap
+    def output_layer(self, params: Params) -> tuple[jax.Array, jax.Array | None]:
+        """The matrix [outputs, width] and the bias, if any, that turn states into logits."""
+        bias = params["output_bias"][: self.outputs] if self.design.output_bias else None
+        return params["embedding" if self.design.tied else "output"][: self.outputs], bias
+
+    @nn.nowrap
+    def logits(self, params: Params, states: jax.Array) -> jax.Array:
+        matrix, bias = self.output_layer(params)
+        return states @ matrix.T + (0 if bias is None else bias)

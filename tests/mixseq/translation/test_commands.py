@@ -60,6 +60,46 @@ def test_predict_keeps_lines_and_evaluate_scores_them(command, model, tmp_path):
     assert scores["bleu"] == pytest.approx(100) and scores["against"]["bleu"] < 60
 
 
+def test_evaluate_takes_several_files_of_references(call, tmp_path):
+    a, b, ours = (
+        write(tmp_path / n, t.split("|")) for n, t in [("a", "x||y"), ("b", "z||"), ("o", "z||y")]
+    )
+    assert call("evaluate", task="translate", gold=f"{a},{b}", predicted=ours)["chrf++"] == 100
+    with pytest.raises(InputError, match=r"has 3 lines but .* has 1"):
+        call("evaluate", task="translate", gold=f"{a},{write(b, 'z')}", predicted=ours)
+
+
+def test_files_in_both_directions_are_aligned_by_language(call, tmp_path):
+    one = write(tmp_path / "a.tsv", ["en\tde", "Good morning.\tGuten Morgen."])
+    other = write(tmp_path / "b.tsv", ["German\ten-GB", "Bis bald.\tSee you soon."])
+    call("augment", task="translate", input=f"{one},{other}", mix="none", output=tmp_path / "o.tsv")
+    assert sorted(read(tmp_path / "o.tsv")) == [
+        "Good morning.\tGuten Morgen.",
+        "See you soon.\tBis bald.",
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+def test_augment_writes_the_layout_of_json_that_came_in(call, tmp_path, suffix):
+    rows = [{"translation": {"en": en, "de": de}} for en, de in ("ax", "by")]
+    source, output = write(tmp_path / "in.jsonl", map(json.dumps, rows)), tmp_path / f"o.{suffix}"
+    call("augment", task="translate", input=source, output=output)
+    found = (
+        json.loads(output.read_bytes()) if suffix == "json" else [*map(json.loads, read(output))]
+    )
+    assert len(found) == 4 and all(row in found for row in rows)
+
+
+def test_export_leaves_a_folder_with_other_files_alone(call, model, tmp_path):
+    for _ in range(2):
+        call("export", model=model, format="ctranslate2", output=tmp_path / "ct2")
+    assert "sentencepiece.model" in os.listdir(tmp_path / "ct2")
+    with pytest.raises(InputError, match="holds other files"):
+        call("export", model=model, format="ctranslate2", output=tmp_path)
+    with pytest.raises(InputError, match="use --format=ctranslate2"):
+        call("export", model=model, format="transformers", output=tmp_path / "new")
+
+
 def test_nbest_lists_carry_the_fields_of_a_table(model, tmp_path):
     table = write(tmp_path / "in.csv", ["id,text,document", "7,one two,a", "8,six two,a"])
     job = translate.jobs.Prediction(
@@ -219,7 +259,9 @@ def test_a_mistake_is_one_line(command, tmp_path, lines, flags, message):
     )
 
 
-@pytest.mark.parametrize("name", ["translate", "translate_small", "translate_demo"])
+@pytest.mark.parametrize(
+    "name", ["translate", "translate_small", "translate_pretrained", "translate_demo"]
+)
 def test_only_the_demo_flagfile_names_data(name):
     argv = list(flagfiles.expand(["--train=mine", f"--flagfile={name}"]))
     files, _ = parsing.parse(argv, [translate.Files, Training], "train")

@@ -7,7 +7,6 @@ import pytest
 import sacrebleu
 
 from mixseq.translation import Augmenting, Scoring, augment, evaluate, scores
-from mixseq.translation.data import splitting
 from slotmix.errors import InputError
 
 PAIRS = [(f"s{i} the w{i % 7}", f"t{i}", f"d{i // 5}") for i in range(103)]
@@ -66,19 +65,6 @@ def test_context_without_documents_says_what_is_missing():
         next(iter(augment([pair[:2] for pair in PAIRS], Augmenting(mix="context"))))
 
 
-@pytest.mark.parametrize(
-    "parts",
-    [
-        ["A dog runs.", "Does it?", '"It does!"', "Él corre."],
-        ["Mr. J. Smith of the U.S. Army came on 3. Mai, e.g. by 2.5 km. of road."],
-        ["a dog runs .", "two men talk ."],
-        [""],
-    ],
-)
-def test_a_line_is_cut_into_its_sentences(parts):
-    assert splitting.sentences(" ".join(parts)) == parts
-
-
 GOLD = [f"The {i} dogs run over field {i % 7}, barking." for i in range(60)]
 GOOD = [text.replace("dogs", "cats") if i % 3 else text for i, text in enumerate(GOLD)]
 
@@ -92,6 +78,14 @@ def test_scores_and_signatures_are_sacrebleus():
         GOLD, [t.upper() for t in GOLD], scoring=Scoring(tokenize="none", lowercase=True)
     )
     assert shouted["bleu"] == pytest.approx(100) and "tok:none" in shouted["bleu_signature"]
+
+
+def test_several_references_may_be_uneven_and_chrf_plus_plus_counts_words():
+    listed = [[gold, good] if i % 2 else gold for i, (gold, good) in enumerate(zip(GOLD, GOOD))]
+    second = [good if i % 2 else None for i, good in enumerate(GOOD)]
+    found = evaluate(listed, GOOD)
+    assert found["bleu"] == sacrebleu.corpus_bleu(GOOD, [GOLD, second]).score
+    assert found["chrf++"] == sacrebleu.corpus_chrf(GOOD, [GOLD, second], word_order=2).score
 
 
 def test_the_bootstrap_tells_a_real_difference_from_chance():

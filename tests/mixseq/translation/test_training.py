@@ -75,11 +75,25 @@ def test_an_overlong_text_is_translated_whole_in_parts(trained):
     assert translator.translate(["one two three " * 30]) == [" ".join(["eins zwei drei"] * 30)]
 
 
-def test_a_model_of_single_sentences_gets_them_one_at_a_time(trained):
-    first, second, both = trained.translator.translate(
-        ["one two .", "six five", "one two . six five"]
+@pytest.mark.parametrize("single_sentences", [True, False])
+def test_every_sentence_is_translated_and_values_come_through(trained, single_sentences):
+    translator = dataclasses.replace(trained.translator, single_sentences=single_sentences)
+    texts = "one two .", "six five", "one two . six five", "<b>SIX FIVE</b> 😀", "... 12345"
+    first, second, both, marked, wordless = translator.translate(texts)
+    assert both == f"{first} {second}" and marked == "<b>sechs fünf</b> 😀"
+    assert (
+        wordless
+        == "... 12345"
+        != translator.translate(texts, translation.Search(beam=2, raw=True))[4]
     )
-    assert both == f"{first} {second}"
+
+
+def test_a_run_goes_on_from_a_model_and_learns_to_write_new_pieces(trained, counting, small):
+    pairs = [(source, target.replace("eins", "one"), doc) for source, target, doc in counting[:360]]
+    settings = small.replace(layers=3, max_tokens=12_000, check_pairs=False)
+    result = translation.train(pairs, settings=settings, init=trained.translator)
+    assert result.history[0]["loss"] < 0.7 * trained.history[0]["loss"]
+    assert result.translator.translate(["two one six"]) == ["zwei one sechs"]
 
 
 class Stopping(Run):
@@ -102,10 +116,16 @@ def test_resumed_equals_uninterrupted(counting, small, tmp_path):
             np.testing.assert_allclose(a, b, atol=0 if jax.default_backend() == "cpu" else 0.02)
 
 
-def test_a_run_stops_once_dev_falls_and_keeps_its_best(counting, small, monkeypatch):
-    scores = iter([5.0, 9.0, 8.0, 7.0, 99.0])
-    monkeypatch.setattr("mixseq.translation.scores.bleu", lambda *_: next(scores, 0.0))
-    settings = small.replace(max_tokens=30_000, reviews=10, patience=2, mix="none")
+@pytest.mark.parametrize("metric", ["bleu", "chrf"])
+def test_a_run_stops_once_dev_falls_and_keeps_its_best(counting, small, monkeypatch, metric):
+    scores, evaluate = iter([5.0, 9.0, 8.0, 7.0, 99.0]), translation.evaluate
+    monkeypatch.setattr(
+        "mixseq.translation.scores.evaluate",
+        lambda *texts, scoring: evaluate(*texts, scoring=scoring) | {metric: next(scores, 0.0)},
+    )
+    settings = small.replace(
+        max_tokens=30_000, reviews=10, patience=2, mix="none", choose_by=metric
+    )
     pairs = [*counting[:360], ("one", " "), ("one " * 300, "eins")]
     result = translation.train(pairs, counting[:3], settings=settings)
     reviews = [row["step"] for row in result.history if "dev_bleu" in row]

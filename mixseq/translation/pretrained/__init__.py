@@ -1,0 +1,1 @@
+"""Pretrained translators in the hub's layout: T5, Marian and M2M-100."""
