@@ -1,6 +1,6 @@
 import contextlib
 import gc
-import importlib
+import importlib.metadata
 import io
 import json
 import logging
@@ -27,6 +27,10 @@ os.environ.setdefault("SLOTMIX_PRECISION", "float32")  # So does a CPU that has 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # The tests' models are tiny, so compiling them takes far longer than running them.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # XLA aborts at a flag that it lacks.
+    _QUICK = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+    os.environ.setdefault("XLA_FLAGS", _QUICK)
+os.fsync = lambda _: None  # No test cuts the power, and thousands of files would wait for the disk.
 gc.set_threshold(100_000)  # As every command does.
 
 
