@@ -38,7 +38,7 @@ def export(translator: Translator, folder: storage.PathLike, format: str) -> dic
         raise InputError(f"--format={format}: must be one of {', '.join(_FORMATS)}")
     vocabulary = translator.vocabulary
     source, target = map(vocabulary.spell, vocabulary.leads)
-    about = {"format": format, "prompt": vocabulary.decode(vocabulary.leads[0])}
+    about: dict[str, Any] = {"format": format, "prompt": vocabulary.decode(vocabulary.leads[0])}
     about |= {"source_prefix": source, "target_prefix": target}
     files = {_ABOUT: _json(about)} | _FORMATS[format](translator)
     held = {path.name for path in Path(folder).expanduser().glob("[!.]*")}

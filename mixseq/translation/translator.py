@@ -151,7 +151,7 @@ class Translator:
                 restored = [(*attempt.restore(text), score) for text, score in outputs[i]]
                 if (fewest := min(restored)[0]) < least[i]:
                     least[i] = fewest
-                    found[i] = [Candidate(*rest) for faults, *rest in restored if faults == fewest]
+                    found[i] = [Candidate(*own[1:]) for own in restored if own[0] == fewest]
             waiting = {i: attempts for i, attempts in waiting.items() if attempts and least[i]}
         return found
 

@@ -1,6 +1,6 @@
 """Each family's config.json as a `Design`, and the names that its files give our weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -113,7 +113,7 @@ def _m2m_100(checkpoint: Checkpoint) -> tuple[Shape, Design]:
 
 class Family(NamedTuple):
     read: Callable[[Checkpoint], tuple[Shape, Design]]
-    names: Mapping[str, str]
+    names: dict[str, str]
     prefix: str = ""  # Of the names of its weights, but for those of the output layer.
 
 

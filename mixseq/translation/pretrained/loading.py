@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import babel
 import jax
@@ -131,5 +132,6 @@ def _loss(translator: Translator, pairs: Sequence[Pair]) -> float:
 def _cross_entropy(
     model: Transformer, params: Params, source: jax.Array, target: jax.Array
 ) -> jax.Array:
-    logits = model.logits(params, model.apply({"params": params}, source, target))
+    states: Any = model.apply({"params": params}, source, target)
+    logits = model.logits(params, states)
     return optax.softmax_cross_entropy_with_integer_labels(logits, target).sum(where=target != PAD)

@@ -42,15 +42,17 @@ _LETTER, _HOLE = regex.compile(r"\p{L}"), "\0"
 
 def find(text: str, unspellable: Collection[str] = ()) -> list[Match]:
     """Placeholders, markup, emoji, contacts, long numbers, and words with those characters."""
-    found = [Match(*m.span(), str(m.lastgroup)) for m in _FORMS.finditer(text)]
+    found = [Match(m.start(), m.end(), str(m.lastgroup)) for m in _FORMS.finditer(text)]
     # A link may hold a placeholder, but ends at markup.
     contacts = patterns.find(masked(text, [m for m in found if m.kind in _SILENT]))
     numbers = (m for m in _NUMBER.finditer(text) if sum(map(str.isdigit, m[0])) >= _LONG)
     found += [m for m in contacts if m.kind in _CONTACTS]
-    found += [Match(*m.span(), "number") for m in numbers]
+    found += [Match(m.start(), m.end(), "number") for m in numbers]
     if unspellable:
         words = regex.finditer(rf"(?V1)[\p{{L}}\p{{M}}--{UNSPACED}]+|\p{{S}}", masked(text, found))
-        found += [Match(*m.span(), "word") for m in words if any(c in unspellable for c in m[0])]
+        found += [
+            Match(m.start(), m.end(), "word") for m in words if any(c in unspellable for c in m[0])
+        ]
     merged: list[Match] = []
     for match in sorted(found, key=lambda match: (match.start, -match.end)):
         if merged and match.start < merged[-1].end:
@@ -129,17 +131,20 @@ class Attempt(NamedTuple):
         waiting = collections.defaultdict(list)
         for i, stand_in in enumerate(self.stand_ins):
             waiting[stand_in].append(i)
-        places, strays, rest = {}, [], output
+        places, strays, rest = dict[int, tuple[int, int]](), [], output
         for stand_in in sorted(filter(None, waiting), key=len, reverse=True):
             matches = [
-                Match(*m.span(), "repeat") for m in regex.finditer(_spelling(stand_in), rest)
+                Match(m.start(), m.end(), "repeat")
+                for m in regex.finditer(_spelling(stand_in), rest)
             ]
             places |= {i: match[:2] for i, match in zip(waiting[stand_in], matches)}
             strays += matches[len(waiting[stand_in]) :]
             rest = masked(rest, matches)
         own = {self.text[start:end] for start, end, _ in self.values}
         others = find(rest)
-        others += [Match(*m.span(), "number") for m in _NUMBER.finditer(masked(rest, others))]
+        others += [
+            Match(m.start(), m.end(), "number") for m in _NUMBER.finditer(masked(rest, others))
+        ]
         for match in others:
             if any(value in output[match.start : match.end] for value in own):
                 strays.append(match._replace(kind="repeat"))
