@@ -56,7 +56,7 @@ def find(text: str) -> list[Match]:
 
 def private(text: str) -> list[Match]:
     """The emails, phones and cards in a text, and the long numbers that may be one of those."""
-    return [
+    found = [
         match
         for match in find(text)
         if match.kind in ("email", "phone", "card")
@@ -65,6 +65,11 @@ def private(text: str) -> list[Match]:
             and _holds_contact(text[match.start : match.end].translate(_NARROW))
         )
     ]
+    # A number may be glued to something else, as in "28.11.893959986". A round one is a quantity.
+    for run in _compiled(rf"(?<!\d)(?!\d{{1,3}}0{{4,}}\b)\d{{{_SHORTEST_PHONE},}}").finditer(text):
+        if not any(start < run.end() and run.start() < end for start, end, _ in found):
+            found.append(Match(*run.span(), "id"))
+    return sorted(found)
 
 
 def _holds_contact(value: str) -> bool:

@@ -5,6 +5,7 @@ its row is what callers get, and says what more it needs of the module.
 """
 
 import functools
+import threading
 from typing import Any, TypeVar
 
 from slotmix.pretrained import bert, deberta, distilbert, gpt2, modernbert
@@ -26,12 +27,14 @@ ARCHITECTURES = {
 }
 # The latest model of each class is kept, so that the rounds of a job load it once.
 _LATEST: dict[type, Any] = {c: functools.lru_cache(maxsize=1)(c) for _, c in ARCHITECTURES.values()}
+_LOADING = threading.Lock()  # Or threads that start together would each load their own.
 
 
 def load(kind: type[Model], name: PathLike) -> Model:
     """A model of that class, by hub name or folder. One that was fetched once works offline."""
     modules = {key: module for key, (module, made) in ARCHITECTURES.items() if made is kind}
-    return _LATEST[kind](Checkpoint(name, modules))
+    with _LOADING:
+        return _LATEST[kind](Checkpoint(name, modules))
 
 
 load_encoder = functools.partial(load, Encoder)

@@ -80,3 +80,8 @@ def test_a_long_bare_number_is_private_since_it_may_be_a_phone_or_a_card():
     text = "4111111111111111 or 4155550134 or a@example.com by 12/01/2027 for $40, ref AB1234"
     private = [value for value, _ in found(text, patterns.private)]
     assert private == ["4111111111111111", "4155550134", "a@example.com"]
+
+
+def test_a_long_number_is_private_whatever_it_is_glued_to():
+    text = "on 28.11.893959986 I paid € 569659350, not 2000000"
+    assert [value for value, _ in found(text, patterns.private)] == ["893959986", "569659350"]
