@@ -82,7 +82,7 @@ def numbers() -> Lexicon:
 
 def _tokens(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("−", "-")
-    return _compiled(_TOKEN).findall(plain)
+    return _compiled(_TOKEN).findall(plain.replace("- ", "– "))  # A dash is no hyphen.
 
 
 def _key(phrase: str) -> str:

@@ -40,7 +40,8 @@ _RELATIVE = r"\+(-?\d)|in (\d\d?) days|(\d\d?) days from now|(?P<ago>\d\d?) ago"
 
 # `@12@13` is a part of the day, by its hours.
 _TIME_WORDS = {
-    "": "at for around about sharp this um à alas ala às as alle om o в 에 分 분 minutes",
+    "": "sharp this 에 分 분 minutes",
+    "at": "at for around about um à alas ala às as alle om o в",
     "h": "h o'clock uhr uur heure heures horas часов часа час 点 點 点钟 點鐘 時 时 시",
     "30": "半 반 ymedia etdemie emeia emezza",
     "15": "一刻 ycuarto etquart",
@@ -79,7 +80,9 @@ def time(text: str) -> str | None:
     """As 19:30. None for "7:30", which may be morning or evening, and for "after 7 pm"."""
     symbols = lexicon.read(text, _time_words())
     periods = [list(map(int, word.split("@")[1:])) for word in re.findall(r"(?:@\d+)+", symbols)]
-    clock = " ".join(re.sub(r"@\d+", "", symbols).split())
+    clock = re.sub(r"^(at\b ?)*", "", " ".join(re.sub(r"@\d+", "", symbols).split()))
+    if re.search(r"\d, *\d", text):  # "7, 10 pm" is not 7:10.
+        return None
     if not clock and periods in ([[0]], [[12]]):
         return f"{periods[0][0]:02}:00"
     if not (match := next(filter(None, (re.fullmatch(form, clock) for form in _TIMES)), None)):

@@ -41,13 +41,14 @@ NORMAL = {
         ],
         "07:00": ["7am", "07:00", "at 7 o'clock in the morning", "7 Uhr morgens"],
         "00:00": ["midnight", "12 am", "0:00"],
-        "12:00": ["noon", "12 pm", "12 noon"],
+        "12:00": ["noon", "12 pm", "12 noon", "at noon"],
         "02:00": ["2 at night", "凌晨两点"],
         "11:45": ["quarter to 12 pm"],
         None: [
             *("7:30", "12:30", "7", "19", "7 o'clock", "7 Uhr", "七点", "after 7 pm", "7-9 pm"),
             *("5 to 7 pm", "evening", "19:00 am", "25:00", "7:75 pm", "halb acht abends"),
             *("morgen um 7", "mañana a las 7", "in 20 minutes", "7 pm EST", "7 am or pm"),
+            *("7 - 10 pm", "7, 10 pm", "for 4 at 10 pm", "7 -10 pm"),
         ],
     },
     "date": {
