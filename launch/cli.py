@@ -26,7 +26,7 @@ _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 # Of a result that has a report, what a person wants to know first.
 _HEADLINES = {
     "runs": "the mean of {} runs",
-    "slots": "{:,.0f} slots",
+    "slots": "{:g} slots",
     "utterances": "{:,} utterances",
     "pairs": "{:,} pairs",
     "sentences": "{:,} labelled sentences",
@@ -119,9 +119,9 @@ def call(handler: Handler, argv: Sequence[str], name: str, unused: Container[str
 def _closing(result: Mapping[str, Any]) -> str:
     """The last words of a run, for a person. A program reads the JSON."""
     counted = {name: len(v) if isinstance(v, list) else v for name, v in result.items()}
-    spread = result.get("std", {})
+    spread = {name: f" ± {std:.2g}" for name, std in result.get("std", {}).items()}
     figures = [
-        form.format(counted[name]) + (f" ± {spread[name]:.2g}" if spread.get(name) else "")
+        form.format(counted[name]) + (spread.get(name, "") if form.endswith("}") else "")
         for name, form in _HEADLINES.items()
         if isinstance(counted.get(name), int | float) and (counted[name] or name not in _IF_ANY)
     ]

@@ -22,19 +22,8 @@ from slotmix.runtime import devices, trees
 
 State = TypeVar("State")
 Metrics = Mapping[str, Any]
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class Step:
-    """A pure `step(state, batch) -> (state, metrics)`, made by `bind`."""
-
-    arrays: tuple[Any, ...]
-    function: Callable[..., Any] = dataclasses.field(metadata={"static": True})
-    options: tuple[tuple[str, Any], ...] = dataclasses.field(metadata={"static": True})
-
-    def __call__(self, state: State, batch: Any) -> tuple[State, Metrics]:
-        return self.function(*self.arrays, state, batch, **dict(self.options))
+Step = jax.tree_util.Partial  # A pure `step(state, batch) -> (state, metrics)`, made by `bind`.
+_with_options = functools.cache(functools.partial)  # `jit` tells functions apart by identity.
 
 
 def bind(function: Callable[..., Any], *arrays: Any, **options: Any) -> Step:
@@ -43,7 +32,7 @@ def bind(function: Callable[..., Any], *arrays: Any, **options: Any) -> Step:
     Unlike a closure's, the arrays are not baked into the compiled program, and a step bound again
     to equal (hashable) options does not compile again.
     """
-    return Step(arrays, function, tuple(options.items()))
+    return Step(_with_options(function, **options), *arrays)
 
 
 @functools.partial(jax.jit, donate_argnums=1)

@@ -50,9 +50,9 @@ def fetch(url: str) -> Path:
         is_folder = found["type"] == "directory"
         files = system.find(path, maxdepth=1, detail=True) if is_folder else {path: found}
         # What a file system tells of a file changes with it, so no copy is ever stale.
-        folder = _scratch() / uuid.uuid5(uuid.NAMESPACE_URL, f"{url} {files}").hex
+        folder = Path(_scratch().name, uuid.uuid5(uuid.NAMESPACE_URL, f"{url} {files}").hex)
         if not folder.exists():
-            partial = Path(tempfile.mkdtemp(dir=_scratch()))
+            partial = Path(tempfile.mkdtemp(dir=folder.parent))
             for file in files:
                 if name := posixpath.basename(file):  # A bucket's console stores `folder/` too.
                     system.get_file(file, str(partial / name))
@@ -126,11 +126,7 @@ def _stamp(file: Path) -> tuple[int, ...]:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns
 
 
-def _scratch() -> Path:
-    return Path(_temporary_folder().name)
-
-
-_temporary_folder = functools.cache(lambda: tempfile.TemporaryDirectory(prefix="slotmix-"))
+_scratch = functools.cache(lambda: tempfile.TemporaryDirectory(prefix="slotmix-"))
 
 
 @contextlib.contextmanager

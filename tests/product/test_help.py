@@ -53,3 +53,6 @@ def test_a_run_ends_with_its_result_and_report_beside_one_line_of_json(capsys):
     assert out.count("\n") == 1 and out.startswith('{"finished": false')
     assert err.startswith("out of time")
     assert err.endswith(": 1,200 labelled sentences, F1 81.3\nreport: a.html\n")
+    result |= {"runs": [{}] * 3, "std": {"f1": 0.421, "sentences": 0}}
+    cli.call(lambda: result, [], "train")
+    assert "mean of 3 runs, 1,200 labelled sentences, F1 81.3 ± 0.42\n" in capsys.readouterr().err
