@@ -33,7 +33,8 @@ def test_the_tutorial_leaves_each_secret_only_where_it_belongs(sandbox, slotmix,
     # This text has other slots than those that the tutorial's edits name.
     manual.follow((e for e in manual.examples(page) if not e.where.endswith("edits.yml")), slotmix)
 
-    assert (sandbox / "runs/final/rasa/data/nlu.yml").exists() and any(sandbox.glob("cache/*/*"))
+    assert (sandbox / "runs/tagger/curated/rasa/data/nlu.yml").exists()
+    assert any(sandbox.glob("cache/*/*"))
     assert searching.holders(sandbox, UNUSED) == {"tagged.jsonl"}  # `predict` gives rows back.
     holders = searching.holders(sandbox, CONTACTS)
     assert "runs/tagger/labelled.jsonl" in holders
