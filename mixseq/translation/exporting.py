@@ -127,7 +127,7 @@ def _variables(translator: Translator) -> Variables:
             yield f"{stack}/position_encodings/encodings", table
         for number in range(depth or shape.layers):
             at = f"{stack}/layer_{number}"
-            yield from _layer(at, params[f"{stack}_{number}"])
+            yield from _layer(at, params[f"{stack}_{number}"], shape.heads)
             if design.positions == "buckets":
                 yield f"{at}/self_attention/relative_attention_bias", params[f"{stack}_distances"]
                 yield (
@@ -136,11 +136,13 @@ def _variables(translator: Translator) -> Variables:
                 )
 
 
-def _layer(at: str, layer: Params) -> Variables:
+def _layer(at: str, layer: Params, heads: int) -> Variables:
     fused = {"own": ["query key value", "out"], "cross": ["query", "key value", "out"]}
     for ours, theirs in [("own", "self_attention"), ("cross", "attention")]:
         if ours in layer:
             yield from _norm(f"{at}/{theirs}", layer[f"{ours}_norm"])
+            depth = len(layer[ours]["query"]["kernel"]) / heads  # Not always the width's share.
+            yield f"{at}/{theirs}/queries_scale", np.float32(depth**-0.5)
             for i, parts in enumerate(fused[ours]):
                 yield from _dense(f"{at}/{theirs}/linear_{i}", *map(layer[ours].get, parts.split()))
     yield from _norm(f"{at}/ffn", layer["feed_norm"])
