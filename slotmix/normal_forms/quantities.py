@@ -14,8 +14,8 @@ _MODIFIERS = (
     "dozen dozens hundred hundreds half halves quarter quarters pair pairs couples plus more less "
     "extra other others max min maximum minimum ish st nd rd th m b bn mn lakh lakhs crore billion "
     "billions grand third thirds am pm h hr hrs mins sec secs km mi kg g lb lbs oz ft cm mm "
-    "percent docena docenas douzaine douzaines dutzend dúzia dúzias dozzine más 多 半 几 幾 来 余 打 "
-    "以上 以下 以内 左右 点 點 時 이상 이하"
+    "percent docena docenas douzaine douzaines dutzend dúzia dúzias dozzine más 多 半 几 幾 "
+    "来 余 打 以上 以下 以内 左右 点 點 時 이상 이하"
 )
 _UNITS = "second minute hour week month year kilometer mile meter kilogram gram pound liter"
 _CODES = "USD EUR GBP CHF JPY CNY INR CAD AUD NZD BRL MXN PLN RUB KRW THB IDR VND SEK NOK DKK TWD"
