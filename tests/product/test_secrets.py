@@ -35,7 +35,7 @@ def test_the_tutorial_leaves_each_secret_only_where_it_belongs(sandbox, slotmix,
 
     assert (sandbox / "runs/tagger/curated/rasa/data/nlu.yml").exists()
     assert any(sandbox.glob("cache/*/*"))
-    assert searching.holders(sandbox, UNUSED) == {"tagged.jsonl"}  # `predict` gives rows back.
+    assert not searching.holders(sandbox, UNUSED)
     holders = searching.holders(sandbox, CONTACTS)
     assert "runs/tagger/labelled.jsonl" in holders
     leaks = {name for name in holders if not OWN.fullmatch(Path(name).name)}
