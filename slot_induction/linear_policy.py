@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import scipy  # Its `optimize` is slow to import, and only training uses it.
 from scipy import special
 
 from slot_induction.features import spectral
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from chex import Array
 
 CLOSED = -1e4  # The bias of a slot that is not in use.
+_ANCHOR, _ITERATIONS = 0.02, 50
 _SHRINKAGE, _SOFTENING = 0.003, 0.3
 
 
@@ -43,3 +45,24 @@ def imitating(inputs: np.ndarray, slots: np.ndarray, count: int) -> Params:
     biases = np.log((sizes + 0.1) / len(inputs)) - np.sum((means + centre).T * weights, 0) / 2
     weights, biases = weights * (sizes > 0), np.where(sizes > 0, _SOFTENING * biases, CLOSED)
     return Params(np.float32(_SOFTENING) * weights.astype(np.float32), biases.astype(np.float32))
+
+
+def corrected(params: Params, inputs: np.ndarray, slots: np.ndarray) -> Params:
+    """The nearby policy that chooses `slots`, by logistic regression anchored at `params`."""
+    used, targets = np.unique(slots, return_inverse=True)
+    before, rows = logits(params, inputs)[:, used], np.arange(len(slots))
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        change = flat.reshape(-1, len(used)).astype(np.float32)
+        logs = special.log_softmax(before + inputs @ change, axis=1)
+        errors = np.exp(logs)
+        errors[rows, targets] -= 1
+        cost = _ANCHOR / 2 * flat @ flat - logs[rows, targets].sum(dtype=float)
+        return cost, (inputs.T @ errors).ravel() + _ANCHOR * flat
+
+    start, options = np.zeros(inputs.shape[1] * len(used)), {"maxiter": _ITERATIONS}
+    change = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+    weights, biases = np.array(params.weights), np.full_like(params.biases, CLOSED)
+    weights[:, used] += change.reshape(-1, len(used))
+    biases[used] = params.biases[used]
+    return Params(weights, biases)

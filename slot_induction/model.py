@@ -1,6 +1,7 @@
 """What induction learns, and how it tags new text."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +15,7 @@ from slot_induction.features.contexts import Embeddings
 from slot_induction.features.outside import Projection, Reader
 from slot_induction.schema import seeds
 from slot_induction.schema.known import KnownSlot
+from slot_induction.schema.rules import Rules
 from slot_induction.text import Choice, Choices, Phrase, Runs, Vocabulary
 from slot_induction.values import segmenter
 from slot_induction.values.grammar import Grammar
@@ -48,7 +50,7 @@ class Parameters(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class SlotModel:
-    """Tags text with induced slots.
+    """Tags text with induced slots. Several threads may use one at once.
 
     Attributes:
       names: of the slots that were kept, by number. Slot K + c holds the contacts of kind c.
@@ -58,6 +60,7 @@ class SlotModel:
       reads_units: false for a model of format 1, which was trained on single tokens.
       schema: the slots that the user gave, without their examples.
       types: of the slots, by name. They give the normal forms.
+      only_known: whether it was made from a schema, and so tags no slot of its own finding.
     """
 
     vocabulary: Vocabulary
@@ -71,6 +74,7 @@ class SlotModel:
     reads_units: bool = True
     schema: tuple[KnownSlot, ...] = ()
     types: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    only_known: bool = False
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -90,7 +94,23 @@ class SlotModel:
         turns: Sequence[Turn | None],
         known: Mapping[Turn, Choices],
     ) -> list[Sentence]:
-        """`predict`, given each sentence's turn and the choices that training has already made."""
+        """`predict`, given each sentence's turn and the choices that are already made."""
+        choices = self.choices(turns, known)
+        if self.pinned:
+            seeds.pin(self.pinned, choices)
+
+        def tagged(sentence: Sentence, turn: Turn) -> Sentence:
+            edges, names = turn.units.edges, self.names
+            kept = (choice for choice in choices[turn] if choice.slot in names)
+            spans = (Span(edges[a], edges[b], names[slot]).scored(p) for a, b, slot, p in kept)
+            return value_types.normalised(self._rules(sentence.with_spans(spans)), self.types)
+
+        return [tagged(s, turn) if turn else s.with_spans(()) for s, turn in zip(sentences, turns)]
+
+    def choices(
+        self, turns: Sequence[Turn | None], known: Mapping[Turn, Choices]
+    ) -> dict[Turn, Choices]:
+        """The values of each turn and their slots, kept or not, where those are not `known`."""
         choices = dict(known)
         new = [turn for turn in dict.fromkeys(turns) if turn and turn not in choices]
         choices.update((turn, []) for turn in new if not turn.units.words)
@@ -98,17 +118,11 @@ class SlotModel:
         for first in range(0, len(new), _TURNS_AT_ONCE):
             part = new[first : first + _TURNS_AT_ONCE]
             choices.update(zip(part, self._choose(part)))
-        if self.pinned:
-            seeds.pin(self.pinned, choices)
+        return choices
 
-        def spans(turn: Turn) -> Iterable[Span]:
-            for start, end, slot, score in choices[turn]:
-                if slot in self.names:
-                    edges = turn.units.edges
-                    yield Span(edges[start], edges[end], self.names[slot]).scored(score)
-
-        tagged = (s.with_spans(spans(turn) if turn else ()) for s, turn in zip(sentences, turns))
-        return [value_types.normalised(sentence, self.types) for sentence in tagged]
+    @functools.cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.schema)
 
     def _choose(self, turns: Sequence[Turn]) -> list[Choices]:
         learned, corpus = self.parameters, corpus_lib.read(turns, self.vocabulary, self.encoder)
@@ -132,6 +146,8 @@ class SlotModel:
             "encoder": reader and [reader.name, reader.layer, reader.identity],
             "pinned": list(self.pinned.items()),
             "types": dict(self.types),
+            "schema": self.schema,
+            "only_known": self.only_known,
             "reading": [self.speaker, self.prior_weight, self.every_word, self.reads_units],
         }
         if reader and reader.prior:  # A copy, so that a later release's prior changes no tags.
@@ -161,6 +177,8 @@ class SlotModel:
             reader,
             {tuple(seed): slot for seed, slot in about["pinned"]},
             **dict(zip(_READING, about.get("reading", [None, 0.0, False, False]))),
+            schema=tuple(map(KnownSlot.restored, about.get("schema", ()))),
+            only_known=about.get("only_known", False),
             types=about.get("types", {}),
         )
 

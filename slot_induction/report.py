@@ -36,7 +36,7 @@ class Place(NamedTuple):
 def page(
     slots: Sequence[Slot], tagged: Sequence[Sentence], stages: Mapping[str, list[Row]], **facts: Any
 ) -> str:
-    """`facts` are the `summary`, the `settings` and the `places` of an induction."""
+    """`facts` are the other fields of an induction that the page shows."""
     history = _end_to_end(stages)
     curves = [
         report.curves({"": history}, "step", y, title) for y, title in _CURVES.items() if history

@@ -39,6 +39,8 @@ class Induction(Reported):
       summary: the contents of result.json.
       places: where the report's map puts the leading slots and their values.
       edits: those that an earlier model hands on, as YAML.
+      suggested: the slots that the text has and the schema lacks. They are not tagged.
+      news: since the earlier model, if any: new `slots`, new `values` by slot, and moved `shares`.
     """
 
     model: SlotModel
@@ -49,6 +51,8 @@ class Induction(Reported):
     history: dict[str, list[Row]]
     places: list[report.Place]
     edits: str = ""
+    suggested: list[Slot] = dataclasses.field(default_factory=list)
+    news: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def predict(self, utterances: Iterable[Utterance]) -> list[Sentence]:
         """Tags new utterances."""
@@ -69,20 +73,29 @@ class Induction(Reported):
         for name in ("tagged.conll", "tagged.jsonl"):
             formats.write_sentences(folder / name, tagged)
         self.write_report(folder, self.summary)
+        if self.edits:
+            from slot_induction.curation import edits_file, starter  # It imports this module.
+
+            starter.start_edits(self, folder / edits_file.FILE_NAME)
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
         """The inverse of `save`. To tag text, `SlotModel.load` is enough, and quicker."""
         model = SlotModel.load(folder)
         tagged, saved = read_state(Path(folder, STATE_FILE))
-        slots = [Slot._make([*head, list(map(tuple, values))]) for *head, values in saved["slots"]]
+        slots, suggested = (
+            [Slot._make([*head, list(map(tuple, values))]) for *head, values in saved.get(key, ())]
+            for key in ("slots", "suggested")
+        )
         places = list(map(report.Place._make, saved["places"]))
+        told = saved["summary"], saved["settings"], saved["history"], places
         return cls(
-            model, slots, tagged, saved["summary"], saved["settings"], saved["history"], places
+            model, slots, tagged, *told, saved.get("edits", ""), suggested, saved.get("news", {})
         )
 
     def html(self) -> str:
-        facts = {"summary": self.summary, "settings": self.settings, "places": self.places}
+        shown = "summary", "settings", "places", "suggested", "news"
+        facts = {field: getattr(self, field) for field in shown}
         return report.page(self.slots, self.tagged, self.history, **facts)
 
     def __repr__(self) -> str:

@@ -82,10 +82,10 @@ def merge(cues: Cues, slots: np.ndarray, apart: np.ndarray, threshold: float) ->
     return merged[slots]
 
 
-def split_roles(cues: Cues, slots: np.ndarray, count: int) -> np.ndarray:
-    """Splits each slot that sentences often fill twice, while there are slots to spare."""
+def split_roles(cues: Cues, slots: np.ndarray, count: int, known: int = 0) -> np.ndarray:
+    """Splits each slot that sentences often fill twice, while any after the `known` are spare."""
     slots, sizes = slots.copy(), np.bincount(slots, minlength=count)
-    spare = list(np.flatnonzero(sizes == 0))
+    spare = list(known + np.flatnonzero(sizes[known:] == 0))
     for slot in np.argsort(-sizes, kind="stable"):
         members = np.flatnonzero(slots == slot)
         doubled = np.flatnonzero(np.diff(cues.sentences[members]) == 0)

@@ -13,7 +13,7 @@ from slot_induction import linear_policy, rewards, selector, structure, updates
 from slot_induction.features import evidence, spectral
 from slot_induction.features.batches import Dataset, Values
 from slot_induction.features.evidence import Cues
-from slot_induction.schema.seeds import Marks
+from slot_induction.schema.marks import Marks
 from slot_induction.settings import SlotSettings
 from slotmix.run import Run
 from slotmix.runtime import loop
@@ -100,7 +100,8 @@ def train(
     run: Run,
 ) -> Trained:
     """Trains from the slots `start`. `directions` are the prior's vectors of the values."""
-    count = settings.clusters + len(marks.apart)
+    known = len(marks.names)
+    count = known + settings.clusters
     bound = loop.bind(
         step,
         learn=pick(selector.LOSSES, settings.selector),
@@ -119,13 +120,11 @@ def train(
     now = begin(start)
     for number in range(settings.rounds):
         if settings.restructure and SETTLING_ROUNDS <= number < settings.rounds - SETTLING_ROUNDS:
-            apart = marks.slots_apart(now.chosen, count) | structure.unlike(
-                directions, now.chosen, count
-            )
+            apart = marks.apart(now.chosen, count) | structure.unlike(directions, now.chosen, count)
             chosen = structure.merge(cues, now.chosen, apart, settings.merge_threshold)
-            chosen = structure.split_roles(cues, chosen, count)
+            chosen = structure.split_roles(cues, chosen, count, known)
             now = begin(chosen) if np.any(chosen != now.chosen) else now
-        odds = evidence.combined(cues, now.chosen, count) + marks.rewards(now.chosen, count)
+        odds = evidence.combined(cues, now.chosen, count) + marks.rewards(count)
         key = jax.random.fold_in(jax.random.PRNGKey(settings.seed), number)
         state = loop.fit(
             bound,
@@ -140,4 +139,8 @@ def train(
         now = Trained(params, slots, linear_policy.choose(params, data.inputs))
         if run.cut_short:
             break
+    if marks.settled.any():  # A policy that is sure of a wrong choice has no gradient left.
+        chosen = marks.obeyed(np.asarray(linear_policy.logits(now.params, data.inputs)))
+        params = linear_policy.corrected(now.params, data.inputs, chosen)
+        now = Trained(params, now.slots, linear_policy.choose(params, data.inputs))
     return now

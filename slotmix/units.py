@@ -40,6 +40,10 @@ class Units(NamedTuple):
     glued: tuple[bool, ...] = ()
     edges: tuple[int, ...] = (0,)
 
+    def text(self, start: int, end: int) -> str:
+        own = zip(self.words[start:end], self.glued[start:end])
+        return "".join(word if glued else f" {word}" for word, glued in own).lstrip()
+
     def last(self, count: int) -> "Units":
         kept = slice(-count, None)
         return Units(self.words[kept], self.kinds[kept], self.glued[kept], self.edges[-count - 1 :])

@@ -5,8 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 import slot_induction
 from slot_induction.settings import SlotSettings
 from slotmix import corpora, formats, span_scores, storage
@@ -22,6 +20,14 @@ OUTPUTS = ("slots.json", "tagged.conll", "tagged.jsonl", "induction.json")
 class Files(Settings):
     train: tuple[str, ...] = setting(
         REQUIRED, "The utterances. Commas separate several files.", reads=True
+    )
+    schema: str | None = setting(
+        None,
+        "The slots to tag, as YAML or a JSON Schema: names, descriptions, examples.",
+        reads=True,
+    )
+    init: str | None = setting(
+        None, "An earlier workdir or output of `curate`, whose names and edits to keep.", reads=True
     )
     seeds: str | None = setting(
         None, "A YAML or JSON file that lists a few values under each slot's name.", reads=True
@@ -45,11 +51,10 @@ def train(job: jobs.Job, files: Files, reading: Reading, settings: SlotSettings)
     sentences = [
         s for path in files.train for s in formats.read_sentences(path, reading, labels=labels)
     ]
-    seeds = _read_seeds(files.seeds) if files.seeds else None
+    init = corpora.locate(files.init) if files.init else None
+    given: dict[str, Any] = {"schema": files.schema, "seeds": files.seeds, "init": init}
     with jobs.open_run("slots", job, files, reading, settings) as run:
-        result = slot_induction.induce(
-            sentences, settings, seeds=seeds, vectors=files.vectors, run=run
-        )
+        result = slot_induction.induce(sentences, settings, **given, vectors=files.vectors, run=run)
         run.keep(result, keep_columns=reading.keep_columns)
     top = [slot.name for slot in result.slots[:8]]
     return {"top_slots": top, **jobs.summary(job, result.summary)}
@@ -91,18 +96,6 @@ def _check_no_older_edits(workdir: Path) -> None:
             f"{workdir}: holds slots from slotmix 0.1 and your edits to them, which still work "
             "with `predict` and `curate`; to train again, choose another --workdir"
         )
-
-
-def _read_seeds(path: str) -> Any:
-    try:  # BaseLoader leaves every value as text: `no`, `7:30` and `007` too.
-        seeds = yaml.load("\n".join(formats.read_lines(path)).expandtabs(2), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not YAML or JSON: {' '.join(str(error).split())}") from None
-    if not seeds or not isinstance(seeds, dict):
-        raise InputError(
-            f"{path}: expected a line for each slot, such as `city: [paris, new york]`"
-        )
-    return seeds
 
 
 def _read_order(path: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Knowledge from outside the corpus: the prior's, another encoder's, or a file of word vectors."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -46,13 +47,14 @@ class Reader:
             return None
         from slotmix.prior.model import Prior
 
-        encoder, prior = cls(settings.encoder, settings.encoder_layer).load(), Prior.shipped()
+        encoder, prior = cls(settings.encoder, settings.encoder_layer).loaded, Prior.shipped()
         if encoder.identity == prior.encoder:
             return cls(encoder.name, settings.encoder_layer, encoder.identity, prior)
         note(f"{encoder.name} is not the encoder of the prior, so counts alone will find values")
         return cls(encoder.name, settings.encoder_layer, encoder.identity)
 
-    def load(self) -> "pretrained.Encoder":
+    @functools.cached_property
+    def loaded(self) -> "pretrained.Encoder":
         try:
             encoder = pretrained.load_encoder(self.name)
             encoder.layer_number(self.layer)
@@ -70,7 +72,7 @@ class Reader:
 
     def read(self, turns: Sequence[Turn], cache_gb: float, progress: bool) -> np.ndarray:
         """`[units, width]`: the prior's outputs side by side, or else the layer's states."""
-        encoder, prior = self.load(), self.prior
+        encoder, prior = self.loaded, self.prior
         cache = Cache(caches.folder("states") / "words.sqlite", int(cache_gb * 1e9))
         width = prior.width if prior else encoder.config.width
 

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import yaml
 
 from slot_induction.schema.matching import Matcher
+from slot_induction.text import Phrase
 from slotmix import formats, storage
 from slotmix.errors import InputError
 
 Given = storage.PathLike | Mapping[str, Any]
 
+_FIELDS = ("description", "examples", "values", "pattern", "type")
 _WRAPPERS = ("function", "parameters", "input_schema")  # Of a function-calling API's tool.
 _DEEPEST = 8  # References within references.
 
@@ -23,6 +25,7 @@ class KnownSlot(NamedTuple):
     Attributes:
       values, pattern: a closed list and a regular expression. The slot takes nothing else.
       type: a word such as date or integer; in a JSON Schema, the `format` or else the `type`.
+      part, prefixes, suffixes: not given but found by induction, for `rules`.
     """
 
     name: str
@@ -31,6 +34,18 @@ class KnownSlot(NamedTuple):
     values: tuple[str, ...] = ()
     pattern: str = ""
     type: str = ""
+    part: str = ""
+    prefixes: tuple[Phrase, ...] = ()
+    suffixes: tuple[Phrase, ...] = ()
+
+    @classmethod
+    def restored(cls, stored: Any) -> "KnownSlot":
+        """From JSON, which has lists for tuples."""
+
+        def frozen(value: Any) -> Any:
+            return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+        return cls(*frozen(stored))
 
 
 def read(given: Given, seeds: bool = False) -> tuple[KnownSlot, ...]:
@@ -122,6 +137,8 @@ def _flattened(body: Any, root: Mapping[str, Any], depth: int = 0) -> dict[str, 
 def _of_json_schema(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Beside a `format`, a pattern is taken to describe the normal form and not the text."""
     types = [kind for kind in _listed(keywords.get("type")) if kind != "null"]
+    if set(keywords.get("properties", ())) == {"amount", "currency"}:  # As `curate` writes one.
+        types = ["amount"]
     return {
         "description": keywords.get("description") or keywords.get("title"),
         "examples": [v for own in _listed(keywords.get("examples")) for v in _listed(own)],
@@ -135,8 +152,8 @@ def _slot(name: Any, given: Mapping[str, Any]) -> KnownSlot:
     fields: dict[str, Any] = {}
     for key, value in given.items():
         key = "values" if key == "enum" else key
-        if key not in (keys := KnownSlot._fields[1:]):
-            close = difflib.get_close_matches(str(key), keys, 1) or keys
+        if key not in _FIELDS:
+            close = difflib.get_close_matches(str(key), _FIELDS, 1) or _FIELDS
             raise InputError(f"has no field {key!r:.40}; write {' or '.join(close)}")
         if key in ("examples", "values"):
             texts = (_text(item, f"each of its {key}") for item in _listed(value))

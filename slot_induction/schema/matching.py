@@ -36,7 +36,12 @@ class Phrases:
 
     def find(self, words: Phrase) -> list[tuple[int, int]]:
         """The start and end of each: from the left, the longest first."""
+        if self._lengths.keys().isdisjoint(words):
+            return []
         return _leftmost(self.ends(words, start) for start in range(len(words)))
+
+    def count(self, sentences: Iterable[Phrase]) -> collections.Counter[Phrase]:
+        return collections.Counter(own[a:b] for own in sentences for a, b in self.find(own))
 
 
 class Matcher:

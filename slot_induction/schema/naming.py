@@ -47,11 +47,15 @@ def fits(corpus: Corpus, values: Runs, said: Sequence[Phrase], slots: np.ndarray
 
 
 def names(
-    fitted: Mapping[int, np.ndarray], given: Mapping[int, str], roles: Collection[tuple[int, int]]
+    fitted: Mapping[int, np.ndarray],
+    given: Mapping[int, str],
+    roles: Collection[tuple[int, int]],
+    reserved: Collection[str] = (),
 ) -> dict[int, str]:
     """A name for each slot, best slot first, unless it is `given` one.
 
     Slots that fit one name best share it, and so are merged, unless they are a pair of `roles`.
+    A `reserved` name is the user's, and is not offered.
     """
     offered, named = names_lib.shipped().names, dict[int, str]()
     for rank, (slot, fit) in enumerate(fitted.items(), 1):
@@ -60,6 +64,7 @@ def names(
         fitting = [offered[number] for number in close] or [f"slot_{rank}"]
         numbered = (f"{fitting[0]}_{n}" for n in itertools.count(2))
         taken = {name for k, name in {**given, **named}.items() if (k, slot) in roles}
+        taken.update(reserved)
         free = (name for name in itertools.chain(fitting, numbered) if name not in taken)
         named[slot] = given.get(slot) or next(free)
     return named

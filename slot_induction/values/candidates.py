@@ -30,10 +30,14 @@ class Candidates(NamedTuple):
 
 
 def find(
-    corpus: Corpus, seeded: Runs, settings: SlotSettings, rng: np.random.Generator
+    corpus: Corpus, seeded: Runs, favoured: Runs, settings: SlotSettings, rng: np.random.Generator
 ) -> Candidates:
-    """Guesses at values, and lets a grammar of the corpus settle their boundaries."""
-    ids, vocabulary, seed_keys = corpus.ids, corpus.vocabulary, np.unique(seeded.keys(corpus.ids))
+    """Guesses at values, and lets a grammar of the corpus settle their boundaries.
+
+    The guess includes what is `seeded`. The grammar favours those values, and the `favoured`.
+    """
+    ids, vocabulary = corpus.ids, corpus.vocabulary
+    seed_keys = np.union1d(seeded.keys(ids), favoured.keys(ids))
     odds, scores = corpus.odds(settings.prior_weight, settings.every_word), None
     if corpus.has_prior or settings.every_word:
         values = _proposed(corpus.odds(1, settings.every_word), ids, seeded)

@@ -1,5 +1,7 @@
 """Induction with the shipped prior. These download its encoder, so they need $SLOTMIX_DATA."""
 
+from concurrent import futures
+
 import pytest
 
 import slot_induction
@@ -49,6 +51,23 @@ def test_seeds_are_tagged_and_draw_in_their_like(data):
     result = slot_induction.induce(lines, BEST, seeds=seeds)
     name, day = map(labelled, result.predict(["book it for John Smith", "a table on Tuesday"]))
     assert name == {"John": "first_name", "Smith": "last_name"} and day == {"Tuesday": "day"}
+
+
+def test_descriptions_alone_give_the_users_names(data):
+    lines = formats.read_sentences(data / "turns/restaurants8k.jsonl.gz", labels="ignored")[:300]
+    schema = {"day": "The date", "guests": "How many people", "givenName": "", "surname": ""}
+    result = slot_induction.induce(lines, SlotSettings(rounds=0), schema=schema)
+    texts = [f"I am Ann Olsen, book for {n} people on Friday" for n in range(2, 6)]
+    with futures.ThreadPoolExecutor(4) as pool:
+        found = [tagged for (tagged,) in pool.map(result.predict, [[text] for text in texts])]
+    assert found == result.predict(texts)
+    assert labelled(found[0]) == {
+        "Ann": "givenName",
+        "Olsen": "surname",
+        "2": "guests",
+        "Friday": "day",
+    }
+    assert "time" in [slot.name for slot in result.suggested]
 
 
 def test_thai_with_no_spaces_gives_whole_words(data):
