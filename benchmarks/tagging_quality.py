@@ -3,27 +3,28 @@
     python benchmarks/tagging_quality.py --data=$SLOTMIX_DATA --results=runs/tagging.jsonl
 
 A finished run is a line of the results file and is not repeated. Name some tables to run only
-those; with --print_only nothing is trained.
+those. With --print_only nothing is trained, and --split=dev is for trying settings.
 """
 
 import argparse
-import dataclasses
 import functools
 import json
+import random
+import shlex
 import statistics
 import time
 from pathlib import Path
 
-import numpy as np
-
 from mixseq import tagging
-from mixseq.tagging import pairing, training
-from slotmix import formats, span_scores
+from mixseq.tagging.active.store import key
+from slotmix import formats
+from slotmix_launch import compilation
 from slotmix_launch.flags import flagfiles, parsing
 
-SEEDS = (0, 1, 2)
-# Pool, dev and test. Settings were chosen on dev, which for CoNLL is every third sentence of it.
+# The pool, dev and test. A split that is not published is 1,000 texts that are taken from the pool.
 CORPORA = {
+    "AI": ("tagging/crossner/ai", "train.txt", "dev.txt", "test.txt"),
+    "literature": ("tagging/crossner/literature", "train.txt", "dev.txt", "test.txt"),
     "CoNLL": ("tagging/conll2003", "train.txt", "valid.txt", "test.txt"),
     "WNUT": (
         "tagging/wnut17",
@@ -31,99 +32,100 @@ CORPORA = {
         "emerging.dev.conll",
         "emerging.test.annotated",
     ),
-    "CAIS": ("slots/cais_zh", "train.conll", None, "test.conll"),
+    "MIT Restaurant": ("slots/mit_restaurant", "train.conll", None, "test.conll"),
+    "restaurants8k": ("turns", "restaurants8k.jsonl.gz", None, None),
+    "hotels": ("turns", "hotels.jsonl.gz", None, None),
+    "assistant_es": ("turns", "assistant_es.jsonl.gz", None, None),
 }
-FAST = "--flagfile=active_fast"
-# With "sampled", the first batch is a random sample, the same for every row.
-AT_200, AT_700 = "sampled --rounds=0", "sampled --rounds=0 --initial=700"
-AS_TEXT = "--mixup=subsequence --mix_space=words --mix_rate=0.2"
-POLICIES = ("random", "least_confidence", "diverse", "nte", "mnlp", "committee")
-
-# A table has corpora, the flags that its rows share, and each row's own.
-TABLES = {
-    "mixups": (
-        ("CoNLL", "WNUT"),
-        f"{FAST} {AT_200}",
-        [
-            "--mixup=none",
-            "--mixup=span",
-            "copies",
-            "--mixup=mention",
-            "--mixup=whole",
-            "--mixup=label_constrained",
-            "--mixup=subsequence",
-            AS_TEXT,
-            f"{AS_TEXT} --discriminator=openai-community/gpt2",
-        ],
-    ),
-    "policies": (
-        ("CoNLL", "WNUT"),
-        f"{FAST} sampled --rounds=1 --size=200",
-        [f"--policy={policy}" for policy in POLICIES],
-    ),
-    "fast": (("CoNLL",), FAST, [AT_700, "--policy=least_confidence"]),
-    "recommended": (("CoNLL",), "--flagfile=active", ["--rounds=5"]),
-    "multilingual": (("CAIS",), "--flagfile=active_multilingual", ["--rounds=5"]),
-}
-
-
-def copies(tags, lengths, settings):
-    """A control: the hosts of span mixup, shown as often, but with nothing mixed in."""
-    spans = pairing.span(tags, lengths, settings)
-    return spans._replace(length=0 * spans.length)
+SMALL = "--initial=100 --size=50 --rounds=2"
+BATCHES = {"CoNLL": "--rounds=5", "WNUT": "--rounds=2"} | dict.fromkeys([*CORPORA][4:], SMALL)
 
 
 @functools.cache
-def read(data, corpus):
-    folder, *files = CORPORA[corpus]
-    pool, dev, test = (file and formats.read_sentences(data / folder / file) for file in files)
-    return pool, {"dev": dev[::3] if corpus == "CoNLL" else dev, "test": test}
+def read(data, corpus, split):
+    folder, pool, dev, test = CORPORA[corpus]
+    pool = formats.read_sentences(data / folder / pool)
+    if named := {"dev": dev, "test": test}[split]:
+        return pool, formats.read_sentences(data / folder / named)
+    keys = sorted(set(map(key, pool)), reverse=True)
+    size = min(1000, len(keys) // 5)
+    held = set(keys[:size] if split == "dev" else keys[size : 2 * size])
+    return [s for s in pool if key(s) not in held], [s for s in pool if key(s) in held]
 
 
-def from_sample(pool, settings):
-    """The tagger and the labels of a random first batch, and at most one more by the policy."""
-    gold = {tuple(sentence.words): sentence for sentence in reversed(pool)}
-    distinct = list(gold.values())
-    pool = [distinct[i] for i in np.random.default_rng(settings.seed).permutation(len(distinct))]
-    settings, labelled = settings.for_text(pool), pool[: settings.initial]
-    if settings.rounds:
-        batch = tagging.query(pool[settings.initial :][: settings.max_scored], labelled, settings)
-        labelled += [gold[tuple(sentence.words)] for sentence in batch.batch]
-    return training.fit(labelled, settings, pool).tagger, labelled
+def measure(options, corpus, flags, seed, sample=None):
+    """With `--task=tagger`, on the whole pool or a random `sample` of it; else through the loop."""
+    argv = list(flagfiles.expand([*shlex.split(flags), "--perplexity_model=", f"--seed={seed}"]))
+    (settings,) = parsing.parse(argv, [tagging.ActiveSettings], "benchmark")
+    (pool, test), began = read(options.data, corpus, options.split), time.process_time()
+    if "--task=tagger" in argv:
+        labelled = random.Random(seed).sample(pool, sample) if sample else pool
+        summary = tagging.train(labelled, settings, test=test).summary
+    else:
+        summary = tagging.simulate(pool, settings, test=test).summary
+    row = {name: summary.get(name) for name in ("f1", "sentences", "words", "curve")}
+    scores = {name: summary["test"][name] for name in ("precision", "recall", "reliability")}
+    return row | scores | {"cpu_seconds": round(time.process_time() - began)}
 
 
-def simulated(pool, settings):
-    result = tagging.simulate(pool, settings)
-    return result.tagger, result.labelled
+def mean(values):
+    values = list(values)
+    spread = f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):.1f}{spread}" if values else "not run"
 
 
-def measure(data, corpus, flags, seed):
-    argv = [flag for flag in flags.split() if flag[0] == "-"]
-    argv += ["--perplexity_model=", f"--seed={seed}"]
-    (settings,) = parsing.parse(list(flagfiles.expand(argv)), [tagging.ActiveSettings], "benchmark")
-    pool, splits = read(data, corpus)
-    began = time.process_time()
-    settings = settings.replace(mixup=copies) if "copies" in flags else settings
-    tagger, labelled = (from_sample if "sampled" in flags else simulated)(pool, settings)
-    seconds = round(time.process_time() - began, 1)
-    row = {"cpu_seconds": seconds, "words": sum(map(len, labelled))}
-    tagger = dataclasses.replace(tagger, settings=settings.for_text(pool))  # So that it caches.
-    for name, split in splits.items():
-        if split:
-            row[name] = span_scores.score(split, tagger.predict(split))["f1"]
-    return row
+def near_nine_tenths(rows):
+    """The share of the spans with a score from 0.85 to 0.95 that are right."""
+    bands = [band for row in rows for band in row["reliability"] if band["from"] == 0.85]
+    right, spans = (sum(b["spans"] * b.get(n, 1) for b in bands) for n in ("right", "all"))
+    return f"{right / spans:.2f}" if spans else ""
 
 
-def cells(rows):
-    """Test F1 with its standard deviation over the seeds, dev F1, and the words labelled."""
-    if len(rows) < len(SEEDS):
-        return ["not run", "", ""]
-    test, dev, words = ([row.get(name) for row in rows] for name in ("test", "dev", "words"))
-    return [
-        f"{statistics.mean(test):.1f} ± {statistics.stdev(test):.1f}",
-        "" if None in dev else f"{statistics.mean(dev):.1f}",
-        f"{statistics.mean(words):,.0f}",
-    ]
+def given(runs):
+    yield "Corpus", "F1", "Right near 0.9"
+    for corpus in "AI", "literature":
+        rows = runs(corpus, "--flagfile=tagger")
+        yield corpus, mean(row["f1"] for row in rows), near_nine_tenths(rows)
+
+
+def active(runs):
+    yield "Corpus", "Sentences", "Words", "F1", "Estimate", "Right near 0.9"
+    for corpus, batches in BATCHES.items():
+        rows = runs(corpus, f"--flagfile=active {batches}")
+        for points in zip(*(row["curve"] for row in rows)):
+            words = round(statistics.mean(point["words"] for point in points))
+            f1s = (mean(point[name] for point in points) for name in ("f1", "estimated_f1"))
+            last = near_nine_tenths(rows) if points[0] is rows[0]["curve"][-1] else ""
+            yield corpus, points[0]["sentences"], f"{words:,}", *f1s, last
+
+
+def against_random(runs):
+    yield "Corpus", "Chosen", "As many random sentences", "As many random words"
+    for corpus, batches in BATCHES.items():
+        chosen = runs(corpus, f"--flagfile=active {batches}")
+        line = [corpus, mean(row["f1"] for row in chosen)]
+        for unit in ("sentences", "words") if chosen else ():
+            size = round(statistics.mean(row[unit] for row in chosen))
+            flags = f"--flagfile=active --policy=random --rounds=0 --unit={unit} --initial={size}"
+            line.append(mean(row["f1"] for row in runs(corpus, flags)))
+        yield line
+
+
+def mixups(runs):
+    yield "--mixup", "CoNLL", "WNUT"
+    for mixup in "none", "mention", "span", "label_constrained", "subsequence", "whole":
+        flags = f"--flagfile=tagger --folds=0 --mixup={mixup}"
+        yield mixup, *(mean(r["f1"] for r in runs(name, flags, 200)) for name in ("CoNLL", "WNUT"))
+
+
+def paper(runs):
+    yield "--mixup", "CoNLL"
+    for mixup in "none", "subsequence":
+        flags = f"--flagfile=paper_seqmix --task=tagger --steps=60 --mixup={mixup}"
+        yield mixup, mean(row["f1"] for row in runs("CoNLL", flags, 200))
+
+
+TABLES = {table.__name__: table for table in (given, active, against_random, mixups, paper)}
 
 
 def main():
@@ -131,29 +133,32 @@ def main():
     parser.add_argument("tables", nargs="*", help=", ".join(TABLES))
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True)
+    parser.add_argument("--split", choices=("dev", "test"), default="test")
+    parser.add_argument("--corpora", default=",".join(CORPORA))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--flags", default="", help="More flags, for every run.")
     parser.add_argument("--print_only", action="store_true")
     options = parser.parse_args()
+    compilation.use_cache()
     options.results.parent.mkdir(parents=True, exist_ok=True)
     options.results.touch()
-    done = {
-        tuple(row["run"]): row for row in map(json.loads, options.results.read_text().splitlines())
-    }
+    lines = map(json.loads, options.results.read_text().splitlines())
+    done = {tuple(row["run"]): row for row in lines}
+
+    def runs(corpus, flags, sample=None):
+        flags = f"{flags} {options.flags}".strip()
+        names = [(options.split, corpus, flags, seed, sample) for seed in range(options.seeds)]
+        for name in names if corpus in options.corpora.split(",") else ():
+            if name not in done and not options.print_only:
+                done[name] = {"run": name, **measure(options, *name[1:])}
+                with options.results.open("a") as file:
+                    file.write(json.dumps(done[name]) + "\n")
+        return [done[name] for name in names if name in done]
 
     for name in options.tables or TABLES:
-        corpora, shared, variants = TABLES[name]
-        print(f"\n| {shared} |", *(f"{corpus} test | dev | words |" for corpus in corpora))
-        print("|---" * (1 + 3 * len(corpora)) + "|")
-        for variant in variants:
-            line = [f"`{variant}`"]
-            for corpus in corpora:
-                runs = [(corpus, f"{shared} {variant}", seed) for seed in SEEDS]
-                for run in runs:
-                    if run not in done and not options.print_only:
-                        done[run] = {"run": run, **measure(options.data, *run)}
-                        with options.results.open("a") as file:
-                            file.write(json.dumps(done[run]) + "\n")
-                line += cells([done[run] for run in runs if run in done])
-            print("|", " | ".join(line), "|", flush=True)
+        print()
+        for line in TABLES[name](runs):
+            print("|", " | ".join(map(str, line)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ _UNUSED = (
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Querying(tagger.HeldOut):
+class Querying(tagger.Extras):
     pool: tuple[str, ...] = setting(
         (), "The text to choose from. Commas separate several files.", reads=True
     )
@@ -68,7 +68,7 @@ def query(
     shared = "encoding", "approved_only", "keep_conflicts", "keep_columns"
     returned = Reading(**{name: getattr(reading, name) for name in shared})
     labelled = [inbox.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
-    held_out = asking.held_out(returned)
+    extras = asking.extras(returned, settings.speaker)
     slots = slot_induction.CuratedModel.load(corpora.locate(asking.slots)) if asking.slots else None
 
     # Any setting or file may change from one round to the next, so none is part of the identity.
@@ -76,7 +76,7 @@ def query(
     with jobs.hold(job, {"task": "query"}, flags, tasks.outputs("active")) as run:
         assert run.folder is not None
         predict = slots.predict if slots else None
-        active = loop.Loop(pool, settings, slots=predict, reading=reading, run=run, **held_out)
+        active = loop.Loop(pool, settings, slots=predict, reading=reading, run=run, **extras)
         active.store.types = sorted({*active.store.types, *asking.types})
         request = loop.Request(asking.output, writing, asking.reissue) if asking.output else None
         result = active.round(labelled, request)
@@ -91,12 +91,9 @@ def _tell(summary: dict[str, Any], output: str | None) -> None:
         note(f"labelled sentences: {', '.join(taken)}")
     if summary["new_types"]:
         note(f"new types: {', '.join(summary['new_types'])}")
-    if unseen := summary["new_labels"]:
-        trend = [p["purchase_f1"] for p in summary["curve"] if p["purchase_f1"] is not None]
-        note(
-            f"F1 {unseen['f1']:.1f} on {unseen['sentences']:,} labelled sentences before training "
-            f"on them; by round: {', '.join(f'{f1:.1f}' for f1 in trend[-8:])}"
-        )
+    if trend := [p["estimated_f1"] for p in summary["curve"] if p.get("estimated_f1") is not None]:
+        by_round = ", ".join(f"{f1:.1f}" for f1 in trend[-8:])
+        note(f"estimated F1 on the pool, by round: {by_round}; stop when it is flat")
     if summary["asked"]:
         config = f"; its labelling config is {summary['config']}" if summary["config"] else ""
         note(f"{output}: {summary['asked']:,} sentences to label{config}")

@@ -1,8 +1,9 @@
 """Who speaks in a log of turns, and which turn each one answers."""
 
 import collections
+import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from slotmix import units
@@ -11,6 +12,7 @@ from slotmix.sentence import Sentence
 from slotmix.units import Units
 
 EVERYONE = "all"
+PREVIOUS_TURN = "previous_turn"  # A field that `in_context` fills, unless the user has.
 # A longer turn speaks for itself. Reading every question would nearly double the encoder's work.
 SHORT_ANSWER, QUESTION = 6, 12  # In units.
 
@@ -96,11 +98,7 @@ def labelled(sentences: Sequence[Sentence], speaker: str | None) -> list[dict[st
 
 
 def turns(sentences: Sequence[Sentence], speaker: str | None) -> list[Turn | None]:
-    """Each of the speaker's turns with its question, and None for anybody else's.
-
-    The question is the last turn by someone else in the same dialogue, or where no speaker is
-    named, the turn before.
-    """
+    """Each of the speaker's turns with its question, and None for anybody else's."""
     known: dict[tuple[str, tuple], Units] = {}
 
     def read(sentence: Sentence) -> Units:
@@ -108,18 +106,35 @@ def turns(sentences: Sequence[Sentence], speaker: str | None) -> list[Turn | Non
             known[key] = units.of(sentence)
         return known[key]
 
+    marked = zip(sentences, spoken_by(sentences, speaker), _questions(sentences))
+    return [answer(read(sentence), asked) if own else None for sentence, own, asked in marked]
+
+
+def in_context(sentences: Sequence[Sentence], speaker: str | None) -> list[Sentence | None]:
+    """As `turns`, but the question is a field of the sentence, so it survives a change of order."""
+
+    def marked(sentence: Sentence, asked: Sentence | None, dialogue: Dialogue) -> Sentence:
+        if PREVIOUS_TURN in sentence.meta or not (asked or dialogue[1]):
+            return sentence
+        words = answer(units.of(sentence), asked).question.words if asked else ()
+        return dataclasses.replace(sentence, meta={**sentence.meta, PREVIOUS_TURN: " ".join(words)})
+
+    columns = spoken_by(sentences, speaker), _questions(sentences), _dialogues(sentences)
+    return [
+        marked(s, asked, key) if own else None for s, own, asked, key in zip(sentences, *columns)
+    ]
+
+
+def _questions(sentences: Sequence[Sentence]) -> Iterator[Sentence | None]:
+    """The last turn by someone else in the same dialogue, or with no speakers, the turn before."""
     names, dialogues = _column(sentences, _SPEAKER_FIELDS), _dialogues(sentences)
     latest: dict[Dialogue, tuple[str, Sentence, Sentence | None]] = {}
-    found: list[Turn | None] = []
-    for sentence, name, dialogue, own in zip(
-        sentences, names, dialogues, spoken_by(sentences, speaker)
-    ):
+    for sentence, name, dialogue in zip(sentences, names, dialogues):
         last_name, last, asked = latest.get(dialogue, ("", None, None))
         asked = asked if name and _is(name, last_name) else last
         if (dialogue[1] or _plain(name) in _ROLES) and len(sentence):
             latest[dialogue] = name, sentence, asked
-        found.append(answer(read(sentence), asked) if own else None)
-    return found
+        yield asked
 
 
 def answer(said: Units, asked: Sentence | None) -> Turn:

@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from slotmix import patterns
+from slotmix.conversations import PREVIOUS_TURN
 from slotmix.formats import rasa
 from slotmix.sentence import Sentence
 
-USED_FIELDS = ("id", "intent", "document", "dialogue", "speaker", rasa.DETAILS_FIELD)
+USED_FIELDS = ("id", "intent", "document", "dialogue", "speaker", PREVIOUS_TURN, rasa.DETAILS_FIELD)
 # What a stand-in keeps of a value: a link's scheme or how a number starts, and a domain's end.
 _PUBLIC = re.compile(r"^(?:\w+://|(?:\+\d\d|\W*\d)(?=[^@]*$))|\.[A-Za-z]{2,4}$")
 

@@ -114,6 +114,11 @@ class Run:
         if self.cut_short or self.out_of_time:
             raise _OutOfTime
 
+    def leave_if_cut_short(self) -> None:
+        """For work that cannot go on from a stage that `loop.fit` left unfinished."""
+        if self.cut_short:
+            raise _OutOfTime
+
     def each(self, parts: Iterable[Part]) -> Iterator[Part]:
         """Checks the time before each part but the first, so that every attempt gets somewhere."""
         for number, part in enumerate(parts):

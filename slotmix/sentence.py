@@ -27,6 +27,7 @@ class Sentence:
       spans: labelled runs of tokens, in order. None is "not labelled"; () is "labelled, all O".
       meta: other fields of the record, such as `id`, `intent` and `document`.
       origin: "file:line", for messages.
+      tokenized: whether the user gave the tokens, which a tagger then keeps as they are.
     """
 
     text: str
@@ -34,6 +35,7 @@ class Sentence:
     spans: tuple[Span, ...] | None = None
     meta: Mapping[str, Any] = dataclasses.field(default_factory=dict, hash=False)
     origin: str = dataclasses.field(default="", compare=False)
+    tokenized: bool = dataclasses.field(default=False, compare=False)
 
     @classmethod
     def from_text(cls, text: str, **fields: Any) -> Self:
@@ -58,7 +60,7 @@ class Sentence:
                 where = fields.get("origin") or repr(text)
                 raise InputError(f"{where}: {len(tokens)} tokens but {len(tags)} tags")
             fields["spans"] = spans_lib.from_tags(tags)
-        return cls(text, offsets, **fields)
+        return cls(text, offsets, tokenized=True, **fields)
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -99,7 +101,7 @@ class Sentence:
     def with_spans(self, spans: Iterable[Span] | None) -> Self:
         """The same record under other labels, or with None under none."""
         kept = None if spans is None else tuple(spans)
-        return type(self)(self.text, self.offsets, kept, self.meta, self.origin)
+        return type(self)(self.text, self.offsets, kept, self.meta, self.origin, self.tokenized)
 
 
 class Pair(NamedTuple):

@@ -8,7 +8,7 @@ from slotmix.formats.options import Reading
 from slotmix_launch import jobs
 from slotmix_launch.tasks import tagger
 
-OUTPUTS = ("labelled.conll", "labelled.jsonl")
+OUTPUTS = ("labelled.conll", "labelled.jsonl", *tagger.OUTPUTS)
 
 evaluate = tagger.evaluate
 
@@ -17,8 +17,8 @@ def train(
     job: jobs.Job, files: tagger.Files, reading: Reading, settings: ActiveSettings
 ) -> dict[str, Any]:
     """Simulates `query`: hides the labels of --train, and reveals those that it asks for."""
-    pool, held_out = files.read(reading)
+    pool, extras = files.read(reading, settings.speaker)
     with jobs.open_run("active", job, files, reading, settings) as run:
-        result = tagging.simulate(pool, settings, **held_out, run=run)
+        result = tagging.simulate(pool, settings, **extras, run=run)
         run.keep(result)
     return jobs.summary(job, result.summary)

@@ -1,36 +1,48 @@
 """`--task=tagger`: a tagger from labelled sentences, with mixup."""
 
 import dataclasses
+import functools
+from collections.abc import Iterable
 from typing import Any
 
 from mixseq import tagging
 from mixseq.tagging.settings import MixupSettings, TaggerSettings
-from slotmix import corpora, formats, privacy, span_scores
+from slotmix import conversations, corpora, formats, privacy, span_scores
 from slotmix.formats import rasa
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
 from slotmix.settings import REQUIRED, Settings, setting
 from slotmix_launch import jobs, models, systems
 
+OUTPUTS = ("dev_predictions.jsonl", "test_predictions.jsonl")
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class HeldOut(Settings):
+class Extras(Settings):
+    """What `train` and `query` may read besides the text to learn from."""
+
     dev: str | None = setting(None, "Labelled sentences that are only scored.", reads=True)
     test: str | None = setting(None, "More of them, which give the reported F1.", reads=True)
+    init: str | None = setting(
+        None, "A tagger's workdir, to go on from its weights and with its encoder.", reads=True
+    )
 
-    def held_out(self, reading: Reading) -> dict[str, Any]:
+    def extras(self, reading: Reading, speaker: str | None) -> dict[str, Any]:
         splits = {"dev": self.dev, "test": self.test}
-        return {name: _labelled(reading, path) for name, path in splits.items() if path}
+        given: dict[str, Any] = {
+            n: _labelled(reading, [p], speaker) for n, p in splits.items() if p
+        }
+        return given | {"init": self.init and tagging.Tagger.load(corpora.locate(self.init))}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Files(HeldOut):
+class Files(Extras):
     train: tuple[str, ...] = setting(
         REQUIRED, "Labelled sentences. Commas separate several files.", reads=True
     )
 
-    def read(self, reading: Reading) -> tuple[list[Sentence], dict[str, Any]]:
-        return _labelled(reading, *self.train), self.held_out(reading)
+    def read(self, reading: Reading, speaker: str | None) -> tuple[list[Sentence], dict[str, Any]]:
+        return _labelled(reading, self.train, speaker), self.extras(reading, speaker)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -53,9 +65,9 @@ def train(
     job: jobs.Job, files: Files, reading: Reading, settings: TaggerSettings
 ) -> dict[str, Any]:
     """Trains a tagger on a pretrained encoder."""
-    labelled, held_out = files.read(reading)
+    labelled, extras = files.read(reading, settings.speaker)
     with jobs.open_run("tagger", job, files, reading, settings) as run:
-        result = tagging.train(labelled, settings, **held_out, run=run)
+        result = tagging.train(labelled, settings, **extras, run=run)
         run.keep(result)
     return jobs.summary(job, result.summary)
 
@@ -98,12 +110,14 @@ def augment(
 ) -> dict[str, Any]:
     """Writes labelled sentences and new ones made from them, for another trainer."""
     kept = *reading.keep_columns, rasa.METADATA_FIELD, rasa.SECTIONS_FIELD
-    real = privacy.without_unused(_labelled(reading, files.input), kept)
+    real = privacy.without_unused(_labelled(reading, [files.input], conversations.EVERYONE), kept)
     pool = formats.read_sentences(files.pool, reading, labels="withheld") if files.pool else []
     new = rasa.inherited(tagging.augment(real, settings, pool), real)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)
     return {**dataclasses.asdict(written), "generated": len(new), "output": files.output}
 
 
-def _labelled(reading: Reading, *paths: str) -> list[Sentence]:
-    return [s for path in paths for s in formats.read_sentences(path, reading, labels="required")]
+def _labelled(reading: Reading, paths: Iterable[str], speaker: str | None) -> list[Sentence]:
+    """With the turns of other speakers, which need no labels."""
+    read = functools.partial(formats.read_sentences, labels="required", speaker=speaker)
+    return [sentence for path in paths for sentence in read(path, reading)]

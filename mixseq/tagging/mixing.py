@@ -4,7 +4,7 @@ The same record serves for states, for labels and for the words' input vectors.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import chex
@@ -73,7 +73,9 @@ def blend(first: Array, second: Array, weight: chex.Numeric) -> Array:
     return second + weight * (first - second)  # type: ignore[return-value]
 
 
-def mix_states(states: chex.Array, sources: chex.Array, weight: chex.Numeric) -> jax.Array:
+def mix_states(
+    states: chex.Array, sources: chex.Array, weight: chex.Numeric, blend: Callable = blend
+) -> jax.Array:
     """Gathers the rows `[..., 2]` of `[words, width]`, and blends each pair to `[..., width]`."""
     chex.assert_rank(states, 2)
     chex.assert_shape(sources, (..., 2))
@@ -134,12 +136,13 @@ def mix(
 
 
 class Mixer:
-    """Draws mixed sentences from a labelled corpus."""
+    """Draws mixed sentences from a labelled corpus. `blend` is for their words' vectors."""
 
     def __init__(self, tags: np.ndarray, lengths: np.ndarray, settings: MixupSettings) -> None:
         mixup = pick(pairing.MIXUPS, settings.mixup)
         self._partners = pairing.Partners(mixup(tags, lengths, settings))
         self._lengths, self._alpha = lengths, settings.alpha
+        self.blend = self._partners.stretches.blend or blend
 
     def draw(self, rng: np.random.Generator, count: int) -> Mixed:
         """`count` sentences, or none if no two can be paired.

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.settings import MixupSettings
+from slotmix.errors import InputError
 from slotmix.runtime import batching
 
 
@@ -21,10 +23,11 @@ class Stretches(NamedTuple):
     length: np.ndarray
     group: np.ndarray
     replaces: bool = False  # Whether one takes the other's place, or they blend word by word.
+    blend: Callable | None = None  # Of two words' vectors, in the place of `mixing.blend`.
 
     def take(self, chosen: np.ndarray) -> "Stretches":
         sentence, start, length, group = (np.asarray(column)[chosen] for column in self[:4])
-        return Stretches(sentence, start, length, group, self.replaces)
+        return Stretches(sentence, start, length, group, self.replaces, self.blend)
 
 
 Mixup = Callable[[np.ndarray, np.ndarray, MixupSettings], Stretches]
@@ -58,12 +61,10 @@ def label_constrained(tags: np.ndarray, lengths: np.ndarray, settings: MixupSett
 
 def mention(tags: np.ndarray, lengths: np.ndarray, settings: MixupSettings) -> Stretches:
     """Spans of one type, of which one replaces the other."""
-    firsts = np.flatnonzero(tags % 2 == 1)
-    breaks = np.append(np.flatnonzero((tags == 0) | (tags % 2 == 1)), len(tags))
-    ends = breaks[np.searchsorted(breaks, firsts, side="right")]
+    firsts, ends, kinds = tags_lib.runs(tags)
     sentence = np.repeat(np.arange(len(lengths)), lengths)[firsts]
     start = firsts - batching.starts_of(lengths)[sentence]
-    return Stretches(sentence, start, ends - firsts, tags[firsts], replaces=True)
+    return Stretches(sentence, start, ends - firsts, kinds, replaces=True)
 
 
 def span(tags: np.ndarray, lengths: np.ndarray, settings: MixupSettings) -> Stretches:
@@ -105,6 +106,12 @@ class Partners:
         self.stretches = stretches = stretches.take(
             np.lexsort((stretches.sentence, stretches.group))
         )
+        sizes = np.unique([stretches.group, stretches.length], axis=1)[0]
+        if not stretches.replaces and (np.diff(sizes) == 0).any():
+            raise InputError(
+                "the mixup puts stretches of unequal length in one group, and they cannot be "
+                "blended word by word; group them by length too, or give replaces=True"
+            )
         self._group = _runs(stretches.group)
         self._own = _runs(stretches.group, stretches.sentence)
         self._hosts = np.flatnonzero(self._group[1] > self._own[1])

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import scipy.special
 
-from mixseq.tagging.tagger import Beliefs
+from mixseq.tagging.model.beliefs import Beliefs
 from slotmix.runtime import batching
 
 
@@ -43,7 +43,7 @@ def least_confidence(candidates: Candidates, rng: np.random.Generator) -> Iterab
 
 def nte(candidates: Candidates, rng: np.random.Generator) -> Iterable[int]:
     """By normalised token entropy, the words' mean of -sum p log p (Settles and Craven 2008)."""
-    entropy = scipy.special.entr(np.exp(candidates.beliefs().log_probs)).sum(1)
+    entropy = scipy.special.entr(candidates.beliefs().probs).sum(1)
     return _highest(_totals(entropy, candidates.lengths) / candidates.lengths)
 
 
@@ -88,7 +88,7 @@ def spread_out(vectors: np.ndarray, worth: np.ndarray) -> Iterator[int]:
 
 
 def _doubt(beliefs: Beliefs) -> np.ndarray:
-    return -np.expm1(beliefs.log_probs.max(1))
+    return 1 - beliefs.probs.max(1)
 
 
 def _totals(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:

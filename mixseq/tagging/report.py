@@ -1,12 +1,14 @@
 """The report: scores, learning curves, the next batch, and mixed sentences beside their parents."""
 
 import collections
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from mixseq.tagging import evaluation
 from mixseq.tagging.data import discriminator
 from mixseq.tagging.data.generation import Generated, Generator
 from mixseq.tagging.data.vocabulary import Vocabulary
@@ -14,11 +16,13 @@ from mixseq.tagging.model.tags import labels_of
 from mixseq.tagging.settings import TaggerSettings
 from slotmix import patterns, pretrained
 from slotmix.errors import InputError
+from slotmix.formats import offsets
 from slotmix.reports import report
 from slotmix.run import Row
 from slotmix.sentence import Sentence
 
 _SHOWN_MIXES, _SHOWN_SENTENCES, _SHOWN_LOSSES = 12, 20, len(report.COLOURS)
+_SHOWN_MISTAKES = 40
 
 
 def render(
@@ -26,21 +30,28 @@ def render(
     history: Mapping[str, Sequence[Row]],
     labelled: Sequence[Sentence],
     batch: Sequence[Sentence],
+    scored: evaluation.Scored,
 ) -> str:
     curves = {
-        caption: [{**p, "f1": p[name]} for p in summary.get("curve", ()) if p[name] is not None]
-        for caption, name in {"held out": "f1", "new labels": "purchase_f1"}.items()
+        caption: [{**p, "f1": p[name]} for p in summary.get("curve", ()) if p.get(name) is not None]
+        for caption, name in {"held out": "f1", "estimated": "estimated_f1"}.items()
     }
     charts = []
     if curves := {caption: points for caption, points in curves.items() if len(points) > 1}:
         charts = [
             report.curves(curves, x, "f1", f"F1 by {x} labelled") for x in ("sentences", "words")
         ]
-    if losses := [(name, rows) for name, rows in history.items() if rows and "loss" in rows[0]]:
+    stages = ((name, rows) for name, rows in history.items() if "_fold_" not in name)
+    if losses := [(name, rows) for name, rows in stages if rows and "loss" in rows[0]]:
         charts.append(report.curves(dict(losses[-_SHOWN_LOSSES:]), "step", "loss", "Training loss"))
     examples = [_example(example) for example in summary.get("mixed_examples", ())]
     # Self-training may bring in types that no label has yet.
-    shown = [*batch, *(parent for example in examples for parent in example["parents"])]
+    mistakes = list(itertools.islice(_mistakes(scored), _SHOWN_MISTAKES))
+    shown = [
+        *batch,
+        *scored.gold,
+        *(parent for example in examples for parent in example["parents"]),
+    ]
     return report.render(
         "mixseq.tagging",
         "tagging.html",
@@ -51,7 +62,22 @@ def render(
         batch=batch[:_SHOWN_SENTENCES],
         labels=sorted({*summary["labels"], *labels_of(shown)}),
         examples=examples,
+        mistakes=mistakes,
     )
+
+
+def _mistakes(scored: evaluation.Scored) -> Iterator[dict[str, Any]]:
+    """Sentences with errors. First come those with the surest wrong span: often the label errs."""
+
+    def sureness(pair: tuple[Sentence, Sentence]) -> float:
+        gold, found = map(offsets.marks_of, pair)
+        wrong = (span for span, mark in zip(pair[1].spans or (), found) if mark not in gold)
+        return max((span.score or 0 for span in wrong), default=0)
+
+    for gold, found in sorted(zip(scored.gold, scored.predicted), key=sureness, reverse=True):
+        kinds = [kind for kind, *_ in evaluation.errors(gold, found)]
+        if kinds and gold.spans is not None and not _is_private(gold.text):
+            yield {"gold": gold, "found": found, "kinds": list(dict.fromkeys(kinds))}
 
 
 def _example(example: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,10 +154,11 @@ def perplexities(
 
 
 def _is_public(example: Mapping[str, Any]) -> bool:
-    """Whether it has no email, phone or card, even one that was cut into tokens."""
     parents = (parent["tokens"] for parent in example["parents"])
     texts = map(" ".join, [example["tokens"], example.get("read_as", ()), *parents])
-    return not any(
-        patterns.private(text) or patterns.private(re.sub(r" ?([@._-]) ?", r"\1", text))
-        for text in texts
-    )
+    return not any(map(_is_private, texts))
+
+
+def _is_private(text: str) -> bool:
+    """Whether it has an email, a phone or a card, even one that was cut into tokens."""
+    return bool(patterns.private(text) or patterns.private(re.sub(r" ?([@._-]) ?", r"\1", text)))

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from mixseq.tagging import report
+from mixseq.tagging import evaluation, report
 from mixseq.tagging.active import store
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger
-from slotmix import formats, span_scores, storage
+from slotmix import formats, storage
 from slotmix.errors import InputError
 from slotmix.reports.report import Reported
 from slotmix.run import Row, Run
@@ -29,6 +29,7 @@ class Result(Reported):
       history: the training metrics of each stage.
       labelled: every label that active learning has gathered, in order.
       batch: the sentences that `query` asks for next, with suggested spans.
+      scored: the `gold` and `predicted` sentences of the test split, or else of dev.
     """
 
     tagger: Tagger | None
@@ -36,10 +37,11 @@ class Result(Reported):
     history: Mapping[str, Sequence[Row]] = dataclasses.field(repr=False)
     labelled: Sequence[Sentence] = dataclasses.field(default=(), repr=False)
     batch: Sequence[Sentence] = dataclasses.field(default=(), repr=False)
+    scored: evaluation.Scored = dataclasses.field(default=evaluation.UNSCORED, repr=False)
 
     def __post_init__(self) -> None:
         if tagger := self.tagger:  # Training is over, and what it tags from now on is not cached.
-            self.tagger = dataclasses.replace(tagger, settings=tagger.settings.replace(cache_gb=0))
+            self.tagger = tagger.replace(cache_gb=0)
 
     bought = property(lambda self: self.labelled, doc="Another name for `labelled`.")
 
@@ -49,7 +51,7 @@ class Result(Reported):
         return self.tagger.predict(utterances)
 
     def save(self, folder: storage.PathLike) -> None:
-        """Writes the model, which holds none of the text; the labels; and the report."""
+        """Writes the model, which holds none of the text; the labels; predictions; the report."""
         if self.tagger:
             summary = {**self.summary, "mixed_examples": []}
             self.tagger.save(folder, summary=summary, history=self.history)
@@ -57,6 +59,10 @@ class Result(Reported):
         if self.labelled and not _file(folder, store.FILE).exists():
             with overwriting.protecting(path := Path(folder, "labelled.conll")):
                 formats.write_sentences(path, self.labelled)
+        if self.scored.predicted:
+            name = f"{self.summary['scored_on']}_predictions.jsonl"
+            with overwriting.protecting(path := Path(folder, name)):
+                formats.write_sentences(path, self.scored.predicted)
         self.write_report(folder, self.summary)
 
     @classmethod
@@ -70,7 +76,7 @@ class Result(Reported):
         return cls(Tagger.unpack(arrays, about, **changes), summary, about["history"], labelled)
 
     def html(self) -> str:
-        return report.render(self.summary, self.history, self.labelled, self.batch)
+        return report.render(self.summary, self.history, self.labelled, self.batch, self.scored)
 
 
 Round = Result
@@ -86,26 +92,6 @@ def summarise(
 
 def size_of(sentences: Sequence[Sentence]) -> dict[str, int]:
     return {"sentences": len(sentences), "words": sum(map(len, sentences))}
-
-
-def held_out(dev: Sequence[Sentence], test: Sequence[Sentence]) -> dict[str, Sequence[Sentence]]:
-    """The splits that were given, by name, checked before any long work."""
-    splits = {name: split for name, split in {"dev": dev, "test": test}.items() if split}
-    for name, split in splits.items():
-        tags_lib.require_labels(split, name)
-    return splits
-
-
-def score(
-    tagger: Tagger, splits: Mapping[str, Sequence[Sentence]], progress: bool
-) -> dict[str, Any]:
-    """The scores of each split, and as `f1` that of test, or else of dev."""
-    scores = {
-        name: span_scores.score(split, tagger.predict(split, progress))
-        for name, split in splits.items()
-    }
-    scored_on = next(reversed(scores), None)
-    return {"f1": scores[scored_on]["f1"] if scored_on else None, "scored_on": scored_on, **scores}
 
 
 def _file(folder: storage.PathLike, name: str) -> Path:

@@ -1,25 +1,18 @@
 """The settings of mixup, of a tagger, and of the active loop. Each includes the one before."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
+from slotmix import conversations
 from slotmix.errors import InputError
+from slotmix.pretrained import defaults
 from slotmix.sentence import Sentence
 from slotmix.settings import Settings, seed_setting, setting
 
 MIXUPS = ("none", "whole", "subsequence", "label_constrained", "mention", "span")
 POLICIES = ("random", "least_confidence", "nte", "mnlp", "committee", "diverse")
 
-ENGLISH, MULTILINGUAL = "FacebookAI/roberta-base", "google-bert/bert-base-multilingual-cased"
-
-# 15% to 30% of English text. "in", "is", "was" and "we" are left out, as Dutch has them as often.
-_ENGLISH_WORDS = frozenset(
-    "the to of and for from with that this what it you my are have can please".split()  # noqa: SIM905
-)
-_LANGUAGE_SAMPLE = 5000
-
-_MIXUP = "Which stretches of two sentences are mixed."
 _MIX_RATE = "Mixed sentences for each real one."
 
 
@@ -31,9 +24,11 @@ class MixupSettings(Settings):
     encoder: str = setting(
         "auto",
         f"A pretrained encoder: its name on the Hugging Face hub, or a folder. `auto` is "
-        f"{ENGLISH} for English text, and {MULTILINGUAL} for any other.",
+        f"{defaults.ENGLISH} for English text, and {defaults.MULTILINGUAL} for any other.",
     )
-    mixup: str | Callable = setting("mention", _MIXUP, choices=MIXUPS)
+    mixup: str | Callable = setting(
+        "mention", "Which stretches of two sentences are mixed.", choices=MIXUPS
+    )
     mix_rate: float = setting(1.0, _MIX_RATE, at_least=0, at_most=100)
     alpha: float = setting(8.0, "Mixing weights are drawn from Beta(alpha, alpha).", above=0)
     window: int = setting(5, "Words in a mixed window.", at_least=1)
@@ -64,23 +59,16 @@ class MixupSettings(Settings):
         """The same settings, with an `auto` encoder chosen."""
         if self.encoder != "auto":
             return self
-        return self.replace(encoder=ENGLISH if _is_english(list(sentences)) else MULTILINGUAL)
-
-
-def _is_english(sentences: list[Sentence]) -> bool:
-    """Whether 99% of the letters are ASCII, and 4% of the words are among English's commonest."""
-    sample = sentences[:: 1 + len(sentences) // _LANGUAGE_SAMPLE]
-    words = [word.lower() for sentence in sample for word in sentence.words if word.isalpha()]
-    letters = "".join(words)
-    is_ascii = len(letters.encode("ascii", "ignore")) >= 0.99 * len(letters)
-    return is_ascii and sum(word in _ENGLISH_WORDS for word in words) >= 0.04 * len(words)
+        return self.replace(encoder=defaults.encoder_for([s.words for s in sentences]))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TaggerSettings(MixupSettings):
     """A tagger and its training."""
 
-    mixup: str | Callable = setting("span", _MIXUP, choices=MIXUPS)
+    speaker: str | None = setting(
+        None, "Whose turns to tag, or `all`. By default the user's, where that is plain."
+    )
     mix_rate: float = setting(2.0, _MIX_RATE, at_least=0, at_most=100)
     mix_space: str = setting(
         "states",
@@ -98,7 +86,7 @@ class TaggerSettings(MixupSettings):
     head_width: int = setting(96, "Hidden units in the head.", at_least=1)
     steps: int | None = setting(
         None,
-        "By default as many as make 12 passes over the real sentences, and at least 400.",
+        "By default as many as make 6 passes over the real sentences, and at least 200.",
         at_least=1,
     )
     batch_size: int = setting(
@@ -107,6 +95,12 @@ class TaggerSettings(MixupSettings):
     learning_rate: float = setting(3e-3, "The head's peak rate.", above=0)
     encoder_learning_rate: float = setting(5e-5, "The peak rate of the encoder's layers.", above=0)
     dropout: float = setting(0.5, "On what the head reads.", at_least=0, at_most=0.9)
+    folds: int = setting(
+        4,
+        "Parts of the labels that are held out in turn, to calibrate the scores. 0 turns that off, "
+        "and self-training with it.",
+        at_least=0,
+    )
     perplexity_model: str | None = setting(
         None,
         "A GPT-2 for the perplexities in the report; by default the --discriminator, if any. It "
@@ -121,6 +115,14 @@ class TaggerSettings(MixupSettings):
         super().__post_init__()
         if self.batch_size % 128:
             raise InputError(f"--batch_size={self.batch_size}: must be a multiple of 128")
+        if self.folds == 1:
+            raise InputError("--folds=1: must be 0, or at least 2")
+
+    def for_turns(self, sentences: Sequence[Sentence]) -> tuple[Self, list[Sentence]]:
+        """The same settings with the speaker chosen, and that speaker's turns in their context."""
+        speaker = conversations.choose_speaker(sentences, self.speaker)
+        turns = conversations.in_context(sentences, speaker)
+        return self.replace(speaker=speaker), [turn for turn in turns if turn is not None]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -139,4 +141,5 @@ class ActiveSettings(TaggerSettings):
         "Of a larger pool, the policy sees a random sample of this many, or of --size sentences.",
         at_least=1,
     )
+    self_training: bool = setting(True, "Learn from the pool too, under the tagger's own tags.")
     committee_size: int = setting(3, "Taggers that vote, for --policy=committee.", at_least=2)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from slotmix import corpora
+from slotmix import conversations, corpora
 from slotmix.errors import InputError, note
 from slotmix.formats import (
     aligned,
@@ -96,6 +96,7 @@ def read_sentences(
     *,
     labels: Labels = "optional",
     keep_blank: bool = False,
+    speaker: str | None = conversations.EVERYONE,
 ) -> list[Sentence]:
     """Reads utterances or labelled sentences from a file in any format.
 
@@ -106,6 +107,7 @@ def read_sentences(
         "ignored" reads the file as if it had none. "withheld" neither gives nor checks them, but
         keeps the tokens that tags belong to, for a tagger that was trained on such a file.
       keep_blank: gives a blank line or cell as an empty sentence, so that output can stay aligned.
+      speaker: as for `conversations.choose_speaker`. No label is required of the others' turns.
     """
     with _collector_paused():
         found = list(_sentences(path, reading, labels))
@@ -114,7 +116,8 @@ def read_sentences(
     if not sentences and not keep_blank:
         raise InputError(f"{path}: holds no text")
     if labels == "required":
-        labelled = [s for s in sentences if s.spans is not None or not s.offsets]
+        own = conversations.spoken_by(sentences, conversations.choose_speaker(sentences, speaker))
+        labelled = [s for s, o in zip(sentences, own) if s.spans is not None or not (o and len(s))]
         if all(sentence.spans is None for sentence in labelled):
             raise InputError(
                 f"{path}: has no labelled sentence; give CoNLL, JSON Lines with tags or spans, an "

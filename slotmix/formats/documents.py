@@ -39,7 +39,8 @@ def split_document(document: Sentence) -> list[Sentence]:
             own.append(Span(span.start - first, span.end - first, span.label).scored(span.score))
         labelled = None if document.spans is None else tuple(own)
         meta = annotations.within(document.meta, begin, end)
-        parts.append(Sentence(document.text[begin:end], offsets, labelled, meta, document.origin))
+        text, origin = document.text[begin:end], document.origin
+        parts.append(Sentence(text, offsets, labelled, meta, origin, document.tokenized))
     return parts
 
 

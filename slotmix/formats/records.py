@@ -143,7 +143,7 @@ def build(
         places = None if tokens is None else offsets.align(text, tokens)
         if places is not None and (spelled is None or len(spelled) == len(places)):
             found = None if spelled is None else spans.from_tags(spelled)
-            return Sentence(text, places, found, meta, origin)
+            return Sentence(text, places, found, meta, origin, tokenized=True)
         if spelled is None:
             return Sentence.from_text(text, meta=meta, origin=origin)
         meta = {**meta, "original_text": text}

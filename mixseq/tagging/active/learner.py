@@ -4,12 +4,11 @@ import dataclasses
 import functools
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from mixseq.tagging import result, training
+from mixseq.tagging import cross_validation, evaluation, fitting, result
 from mixseq.tagging.active import self_training
-from mixseq.tagging.active.self_training import Predict
+from mixseq.tagging.active.slot_features import Predict
 from mixseq.tagging.active.store import key
 from mixseq.tagging.settings import ActiveSettings, TaggerSettings
 from mixseq.tagging.tagger import Tagger
@@ -18,9 +17,8 @@ from slotmix.errors import InputError, note
 from slotmix.run import Row, Run
 from slotmix.sentence import Sentence
 
-# With no earlier tagger, folds of the new sentences are held out in turn until enough are scored.
-_FOLDS, _ENOUGH = 5, 40
-UNSCORED = dict.fromkeys(["f1", "scored_on", "purchase_f1", "new_labels"])
+_LEAST_TYPICAL = 60  # Cross-validation holds out the first batch, or else this many sentences.
+UNSCORED = dict.fromkeys(["f1", "scored_on", "estimated_f1", "purchase_f1", "new_labels"])
 
 
 @dataclasses.dataclass
@@ -39,28 +37,28 @@ class Progress:
         run.save("rounds", arrays, progress=vars(self))
 
 
+@dataclasses.dataclass
 class Learner:
-    """`pool` is a random sample of the unlabelled text. `held_out` is only scored."""
+    """`pool` is a random sample of the unlabelled text. `held_out` is only `scored`."""
 
-    def __init__(
-        self,
-        settings: ActiveSettings,
-        pool: Sequence[Sentence],
-        slots: Predict | None,
-        held_out: Mapping[str, Sequence[Sentence]],
-        run: Run,
-    ) -> None:
-        self._settings, self._pool, self._slots = settings, pool, slots
-        self._held_out, self._run = held_out, run
-        self._arrays, saved = run.restore("rounds") or ({}, {})
-        self.progress = Progress(**saved.get("progress", {}))
-        run.history = self.progress.metrics | run.history
-        run.set_metrics("active", self.progress.curve)
+    settings: ActiveSettings
+    pool: Sequence[Sentence]
+    slots: Predict | None
+    init: Tagger | None
+    held_out: evaluation.HeldOut
+    run: Run
+
+    def __post_init__(self) -> None:
+        self._arrays, saved = self.run.restore("rounds") or ({}, {})
+        self.progress, self.scored = Progress(**saved.get("progress", {})), evaluation.UNSCORED
+        self.run.history = self.progress.metrics | self.run.history
+        self.run.set_metrics("active", self.progress.curve)
 
     @functools.cached_property
     def tagger(self) -> Tagger | None:
         """The last whole round's, unless that was trained on another encoder."""
-        own = {"encoder": self._settings.encoder, "cache_gb": self._settings.cache_gb}
+        settings = self.init.settings if self.init else self.settings
+        own = {"encoder": settings.encoder, "cache_gb": self.settings.cache_gb}
         try:
             about = self.progress.tagger
             return Tagger.unpack(self._arrays, about, **own) if about else None
@@ -71,76 +69,78 @@ class Learner:
         """Trains anew if the labels, the slots or the settings have changed, and scores."""
         if not labelled:
             return self._forget()
-        run, progress, parts = self._run, self.progress, formats.split_long(labelled)
-        induced = self._slots(formats.split_long(self._pool)) if self._slots else []
-        wanted = recipe(self._settings, [*parts, *induced])
-        if wanted != progress.recipe or self.tagger is None:
-            seen = set(progress.seen)
-            new = [sentence for sentence in labelled if key(sentence) not in seen]
-            if wanted not in progress.begun:  # A checkpoint is of use only for the same labels.
-                self._discard_begun()
-                progress.begun = [wanted, f"round_{len(progress.curve) - (not new)}"]
-                self._save()
-            tagger, about = self._fit(parts, induced, stage=progress.begun[1])
-            if run.cut_short:  # The last whole round's tagger is better than a part-trained one.
-                self.tagger = self.tagger or tagger
-                return None
-            scores = progress.last_round["new_labels"]
-            if new:  # Only new texts add a point to the curve. Anything else mends the last one.
-                scores = self._score_unseen(formats.split_long(new))
-                progress.curve.append({})
-            f1 = {"purchase_f1": scores and scores["f1"]}
-            progress.curve[-1] |= {**result.size_of(labelled), **f1, "steps": about["steps"]}
-            progress.last_round = {**f1, "new_labels": scores, **about}
-            progress.recipe, progress.seen = wanted, list(map(key, labelled))
-            self.tagger, (self._arrays, progress.tagger) = tagger, tagger.pack()
-        progress.last_round |= result.score(self.tagger, self._held_out, run.progress)
-        progress.curve[-1]["f1"] = progress.last_round["f1"]
-        self._save()
-        return self._discard_begun()
+        with self.run.stoppable():
+            wanted, tagger = self._recipe(labelled), self.tagger
+            if tagger is None or wanted != self.progress.recipe:
+                self.tagger = tagger = self._train(labelled, wanted)
+            self.scored = self.held_out.score(tagger, labelled, self.run.progress)
+            self.progress.last_round |= self.scored.figures
+            self.progress.curve[-1]["f1"] = self.scored.figures["f1"]
+            self._save()
+            return self._discard_begun()
+        if self.tagger is None:  # Time ran out, and there is no whole round's tagger to leave.
+            self.tagger = fitting.stopgap(
+                *fitting.prepare(labelled, self.settings, self.init)
+            ).tagger
+        return None
 
-    def _fit(
-        self, parts: list[Sentence], induced: Sequence[Sentence], stage: str
-    ) -> training.Fitted:
-        settings, run = self._settings, self._run
-        if self._slots:
-            return self_training.fit(parts, self._slots(parts), induced, settings, run, stage)
-        if "slots_by_label" in self.progress.last_round:
+    def _recipe(self, labelled: Sequence[Sentence]) -> str:
+        """A digest of all that a tagger depends on. The choice of the next batch is no part."""
+        settings, values = self.settings, self.settings.as_dict()
+        names = [field.name for field in TaggerSettings.fields() if not field.about.may_change]
+        pool = formats.split_long(self.pool[: settings.max_scored]) * settings.self_training
+        text = [(s.tokens, s.spans) for s in [*labelled, *(self.slots or list)(pool)]]
+        start = [array.sum().item() for array in self.init.pack()[0].values()] if self.init else []
+        described = json.dumps([[values[name] for name in names], text, start])
+        return hashlib.sha256(described.encode()).hexdigest()
+
+    def _train(self, labelled: Sequence[Sentence], wanted: str) -> Tagger:
+        progress, seen = self.progress, set(self.progress.seen)
+        new = [sentence for sentence in labelled if key(sentence) not in seen]
+        if wanted not in progress.begun:  # A checkpoint is of use only for the same labels.
+            self._discard_begun()
+            progress.begun = [wanted, f"round_{len(progress.curve) - (not new)}"]
+            self._save()
+        if not self.slots and "slots_by_label" in progress.last_round:
             note("the last round had --slots and this one has none, so the tagger may be worse")
-        return training.fit(parts, settings, self._pool, run=run, stage=stage)
-
-    def _score_unseen(self, new: list[Sentence]) -> Row | None:
-        """By the last round's tagger. With none, and no held-out split, by cross-validation."""
-        gold, found = (new, self.tagger.predict(new)) if self.tagger else ([], [])
-        for fold in range(0 if gold or self._held_out or len(new) < _FOLDS else _FOLDS):
-            if len(gold) < _ENOUGH:
-                rest = [sentence for index, sentence in enumerate(new) if index % _FOLDS != fold]
-                gold += new[fold::_FOLDS]
-                found += training.fit(rest, self._settings).tagger.predict(new[fold::_FOLDS])
-        return {"sentences": len(gold), **span_scores.score(gold, found)} if gold else None
+        first = progress.curve[0]["sentences"] if progress.curve else len(labelled)
+        typical = len(formats.split_long(labelled[: max(first, _LEAST_TYPICAL)]))
+        start, real = fitting.prepare(labelled, self.settings, self.init)
+        tagger, about = self_training.fit(
+            start, real, typical, self.pool, self.slots, self.settings, self.run, progress.begun[1]
+        )
+        scores = progress.last_round["new_labels"]
+        if new:  # Only new texts add a point to the curve. Anything else mends the last one.
+            before = self.tagger or self.init
+            scores = before and {
+                "sentences": len(new),
+                **span_scores.score(new, before.predict(new)),
+            }
+            progress.curve.append({})
+        f1 = {"purchase_f1": scores["f1"] if scores else about["cross_validated_f1"]}
+        f1["estimated_f1"] = about.get("estimated_f1")
+        progress.curve[-1] |= {**result.size_of(labelled), **f1, "steps": about["steps"]}
+        progress.last_round = {**f1, "new_labels": scores, **about}
+        progress.recipe, progress.seen = wanted, list(map(key, labelled))
+        self._arrays, progress.tagger = tagger.pack()
+        return tagger
 
     def _forget(self) -> None:
         """Once every label is withdrawn, so is the tagger that learned from them."""
         if self.progress.tagger or self.progress.begun:
             self._discard_begun()
-            if self._run.folder:
-                (self._run.folder / storage.MODEL_FILE).unlink(missing_ok=True)
-            self.tagger, self._arrays, self.progress, self._run.history = None, {}, Progress(), {}
+            if self.run.folder:
+                (self.run.folder / storage.MODEL_FILE).unlink(missing_ok=True)
+            self.tagger, self._arrays, self.progress, self.run.history = None, {}, Progress(), {}
             self._save()
 
     def _discard_begun(self) -> None:
         for stage in self.progress.begun[1:]:
-            self._run.discard(stage)
+            folds = (cross_validation.stage_of(stage, n) for n in range(self.settings.folds))
+            for own in (stage, *folds):
+                self.run.discard(own)
 
     def _save(self) -> None:
-        self._run.set_metrics("active", self.progress.curve)
-        self.progress.metrics = self._run.history
-        self.progress.save(self._run, self._arrays)
-
-
-def recipe(settings: ActiveSettings, sentences: Sequence[Sentence]) -> str:
-    """A digest of all that a tagger depends on. The choice of the next batch is no part of that."""
-    names = [field.name for field in TaggerSettings.fields() if not field.about.may_change]
-    values: list[Any] = [settings.as_dict()[name] for name in (*names, "max_scored")]
-    text = json.dumps([values, [(s.tokens, s.spans) for s in sentences]])
-    return hashlib.sha256(text.encode()).hexdigest()
+        self.run.set_metrics("active", self.progress.curve)
+        self.progress.metrics = self.run.history
+        self.progress.save(self.run, self._arrays)

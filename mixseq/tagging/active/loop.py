@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixseq.tagging import result
+from mixseq.tagging import evaluation, result
 from mixseq.tagging.active import inbox, migration, outbox, selection
 from mixseq.tagging.active.learner import Learner
-from mixseq.tagging.active.self_training import Predict
+from mixseq.tagging.active.slot_features import Predict
 from mixseq.tagging.active.store import Store, key
 from mixseq.tagging.active.workdir import Workdir
+from mixseq.tagging.model import cuts
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.tagger import Tagger
@@ -39,6 +40,7 @@ def query(
     settings: ActiveSettings = ActiveSettings(),
     *,
     slots: Predict | None = None,
+    init: Tagger | None = None,
     output: storage.PathLike | None = None,
     run: Run | None = None,
 ) -> result.Result:
@@ -48,10 +50,11 @@ def query(
       pool: the text to choose from. Any labels that it has are not read.
       labelled: sentences that you approve, and paths of files. With `run`, only the new are needed.
       slots: such as the `predict` of an induction, to start from.
+      init: a tagger to start from, in each round.
       output: a file for the batch.
       run: its folder keeps the labels, the model and what was asked, from round to round.
     """
-    return Loop(pool, settings, slots=slots, run=run).round(labelled, Request(output))
+    return Loop(pool, settings, slots=slots, init=init, run=run).round(labelled, Request(output))
 
 
 class Loop:
@@ -60,6 +63,7 @@ class Loop:
     Attributes:
       pool: the first copy of each text, without labels, by `key` and in the order of the keys.
       sample: its first part, which is random, yet changes little as the pool grows.
+      held_out: dev and test, whose texts are never asked for nor learned from.
     """
 
     def __init__(
@@ -68,24 +72,32 @@ class Loop:
         settings: ActiveSettings,
         *,
         slots: Predict | None = None,
+        init: Tagger | None = None,
         dev: Sequence[Sentence] = (),
         test: Sequence[Sentence] = (),
         reading: Reading = Reading(),
         run: Run | None = None,
     ) -> None:
-        given = privacy.without_unused(filter(len, as_sentences(pool)), reading.keep_columns)
-        if not given:
+        settings, turns = settings.for_turns(as_sentences(pool))
+        if not (given := privacy.without_unused(filter(len, turns), reading.keep_columns)):
             raise InputError("the pool has no words")
+        self.held_out = evaluation.HeldOut(dev, test, settings.speaker)
         first = {key(sentence): sentence for sentence in reversed(given)}
-        self.pool = {name: first[name].with_spans(None) for name in sorted(first)}
+        self.pool = {name: first[name] for name in sorted(first.keys() - self.held_out.keys)}
+        if left_out := len(first) - len(self.pool):
+            note(f"{left_out:,} sentences of the pool are in --dev or --test, so they are left out")
+        self.pool = {name: _raw(sentence) for name, sentence in self.pool.items()}
         self.sample = list(itertools.islice(self.pool.values(), _SAMPLE))
-        self.settings, self.run = settings.for_text(self.sample), run or Run()
+        self.settings, self.run = settings.for_text(self.sample or given), run or Run()
         self._slots, self._reading = _remembering(slots) if slots else None, reading
         migration.migrate(self.run, given, self.settings, reading.keep_columns)
         self.store = Store(self.run)
         self._workdir = Workdir(self.run.folder, self.store.written)
-        held_out = result.held_out(dev, test)
-        self._learner = Learner(self.settings, self.sample, self._slots, held_out, self.run)
+        if not self.pool and not self.store.answers:
+            raise InputError("every sentence of the pool is in --dev or --test; give another pool")
+        self._learner = Learner(
+            self.settings, self.sample, self._slots, init, self.held_out, self.run
+        )
 
     def round(self, labelled: inbox.Labelled, request: Request | None) -> result.Result:
         """With no `request`, it only learns."""
@@ -97,10 +109,10 @@ class Loop:
         taken["new_types"] = sorted({*tags_lib.labels_of(self.store.labelled())} - {*known})
         self.learn()
         batch, config = list[Sentence](), None
-        if request:
-            name = self._workdir.name(path) if path else ""
-            batch = self._suggested(self.choose(name, self.settings.size, request.reissue))
-            if not self.run.cut_short:
+        with self.run.stoppable():
+            if request:
+                name = self._workdir.name(path) if path else ""
+                batch = self._suggested(self.choose(name, self.settings.size, request.reissue))
                 self.store.hand_out(name, batch)
                 config = self._write_batch(path, batch, request.writing) if path else None
                 self.store.save()
@@ -122,21 +134,20 @@ class Loop:
 
     def learn(self) -> None:
         """From the store to the tagger."""
-        with self.run.stoppable():
-            self._learner.update(self.store.labelled())
+        self._learner.update(self.store.labelled())
 
     def choose(self, batch: str, size: int, reissue: bool = False) -> list[Sentence]:
-        """What is to be asked again, and then new sentences. None, if time runs out."""
+        """What is to be asked again, and then new sentences. It may run out of time."""
+        self.run.leave_if_cut_short()
         unit = self.settings.unit
         again = self.store.waiting() if reissue else self.store.unanswered(batch)
         again = privacy.without_unused(again, self._reading.keep_columns)
         chosen = selection.within_budget(again, range(len(again)), size, unit)
         left = size - result.size_of(chosen)[unit]
         # A budget in words is seldom spent to the last, and the same command must add nothing.
-        if left > 0 and not (chosen and unit == "words") and not self.run.cut_short:
-            with self.run.stoppable():
-                chosen += self._choose_new(left)
-        return [] if self.run.cut_short else [sentence.with_spans(None) for sentence in chosen]
+        if left > 0 and not (chosen and unit == "words"):
+            chosen += self._choose_new(left)
+        return list(map(_raw, chosen))
 
     def result(self, **own: Any) -> result.Result:
         store, progress, labelled = self.store, self._learner.progress, self.store.labelled()
@@ -152,7 +163,8 @@ class Loop:
             "curve": progress.curve,
         }
         summary = result.summarise("active", labelled, figures, self.settings, self.run)
-        return result.Result(self._learner.tagger, summary, dict(self.run.history), labelled)
+        tagger, scored = self._learner.tagger, self._learner.scored
+        return result.Result(tagger, summary, dict(self.run.history), labelled, scored=scored)
 
     def _write_batch(
         self, path: storage.PathLike, batch: list[Sentence], writing: Writing
@@ -170,31 +182,30 @@ class Loop:
     def _choose_new(self, size: int) -> list[Sentence]:
         settings, tagger, used = self.settings, self._tagger(), self.store.used()
         unasked = (sentence for name, sentence in self.pool.items() if name not in used)
-        count = max(settings.max_scored if tagger else _SAMPLE, size)
-        if not (candidates := list(itertools.islice(unasked, count))):
+        if not (candidates := list(itertools.islice(unasked, max(settings.max_scored, size)))):
             note("the pool has run out")
             return []
         rng = np.random.default_rng([settings.seed, len(self.store.asked)])
-        if tagger:
+        if self._learner.tagger and tagger:
             self.run.check_time()
             labelled = self.store.labelled()
             order = selection.by_policy(candidates, tagger, labelled, settings, rng, self.run)
         elif settings.policy == "random":
             order = rng.permutation(len(candidates))
-        elif self._slots:
-            order = selection.by_slots(self._suggested(candidates), settings, rng, self.run)
         else:
-            order = selection.covering(candidates, rng)
+            order = selection.by_states(self._suggested(candidates), settings, rng, self.run)
         return selection.within_budget(candidates, order, size, settings.unit)
 
     def _tagger(self) -> Tagger | None:
         """One that has seen no span can neither choose nor suggest."""
-        tagger = self._learner.tagger
+        tagger = self._learner.tagger or self._learner.init
         return tagger if tagger and tagger.labels else None
 
     def _suggested(self, records: list[Sentence]) -> list[Sentence]:
         """The records, in their own offsets, with the spans that are found in their sentences."""
-        predict = tagger.predict if (tagger := self._tagger()) else self._slots or list
+        if tagger := self._tagger():
+            return tagger.predict(records)
+        predict = self._slots or list
         tags = (tag for part in predict(formats.split_long(records)) for tag in part.tags)
         return [r.with_spans(spans.from_tags([*itertools.islice(tags, len(r))])) for r in records]
 
@@ -203,6 +214,11 @@ class Loop:
         in_use = [*self.store.labelled(), *self.store.waiting()]
         in_use += self._suggested(self.sample) if self._slots and not self._tagger() else []
         return sorted({*self.store.types, *tags_lib.labels_of(in_use)})
+
+
+def _raw(sentence: Sentence) -> Sentence:
+    """Without its spans, and without the marks that they have left on its tokens."""
+    return sentence if sentence.spans is None else cuts.apply((), sentence.with_spans(None))
 
 
 def _remembering(slots: Predict) -> Predict:

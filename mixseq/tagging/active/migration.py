@@ -1,4 +1,7 @@
-"""Moves the checkpoints `query` and `active` of slotmix 0.1 into the store and `rounds`."""
+"""Moves the checkpoints `query` and `active` of slotmix 0.1 into the store and `rounds`.
+
+The labels, the curve and the last tagger are kept. The next round trains by today's method.
+"""
 
 import dataclasses
 import hashlib
@@ -8,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from mixseq.tagging.active.learner import UNSCORED, Progress, recipe
+from mixseq.tagging.active.learner import UNSCORED, Progress
 from mixseq.tagging.active.store import LABELLED_FILES, Source, Store, key
 from mixseq.tagging.settings import ActiveSettings
-from slotmix import formats, privacy
+from slotmix import privacy
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.sentence import Sentence
@@ -67,7 +70,7 @@ def _of_learn(
         store.skipped |= {key(pool[index]) for index, spans in batch if spans is None}
         answers = [pool[i].with_spans(map(Span._make, own)) for i, own in batch if own is not None]
         store.take([Source("", answers, reviewed=True)], {}, keep_conflicts=True)
-        progress.begun = [recipe(settings, formats.split_long(store.labelled())), f"round_{number}"]
+        progress.begun = ["", f"round_{number}"]
         if number < len(progress.curve):
-            progress.recipe, progress.seen = progress.begun[0], list(map(key, store.labelled()))
+            progress.seen = list(map(key, store.labelled()))
     return store, progress

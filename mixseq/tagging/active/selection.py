@@ -1,16 +1,16 @@
-"""Chooses a batch: by the policy once there is a tagger, and until then to cover the pool."""
+"""Chooses a batch: by the policy once there is a tagger, and until then by the encoder."""
 
-import collections
+import dataclasses
 import functools
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from mixseq.tagging import policies, training
-from mixseq.tagging.active.slot_features import SlotReader
+from mixseq.tagging import fitting, policies
+from mixseq.tagging.model.beliefs import Beliefs
+from mixseq.tagging.model.states import Reader
 from mixseq.tagging.settings import ActiveSettings
-from mixseq.tagging.tagger import Beliefs, Tagger
+from mixseq.tagging.tagger import Tagger
 from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.run import Run
@@ -19,9 +19,8 @@ from slotmix.sentence import Sentence
 from slotmix.settings import pick
 
 _ENCODED_WORDS = 25_000  # For a first batch by states. They take 25 kB each.
-_LOOKS = 300  # Candidates weighed for each place in the batch.
 _TARGETS, _WIDTH = 3000, 384  # The words to be represented, and the size of a word's projection.
-_NOT_IN_SPAN = 0.3  # How much a word outside the slots counts.
+_NOT_IN_SPAN = 0.3  # How much a word outside the suggested spans counts.
 
 
 def by_policy(
@@ -33,6 +32,7 @@ def by_policy(
     run: Run,
 ) -> Iterable[int]:
     """The indices of the candidates, best first."""
+    candidates = list(map(tagger.cut, candidates))
 
     def beliefs(model: Tagger) -> Beliefs:
         return Beliefs.join(list(run.each(model.weigh(candidates, run.progress))))
@@ -40,7 +40,12 @@ def by_policy(
     def member(number: int) -> Tagger:
         """The first is the tagger. The others differ in their seed, and keep no checkpoints."""
         seed = int(np.random.default_rng([settings.seed, number]).integers(2**31))
-        return training.fit(labelled, settings.replace(seed=seed)).tagger if number else tagger
+        start, real = fitting.prepare(labelled, tagger.settings.replace(seed=seed))
+        return (
+            fitting.fit(dataclasses.replace(start, cuts=tagger.cuts), real).tagger
+            if number
+            else tagger
+        )
 
     def votes() -> np.ndarray:
         return np.stack([beliefs(member(n)).tags for n in run.each(range(settings.committee_size))])
@@ -50,38 +55,16 @@ def by_policy(
     return pick(policies.POLICIES, settings.policy)(known, rng)
 
 
-def by_slots(
-    induced: Sequence[Sentence], settings: ActiveSettings, rng: np.random.Generator, run: Run
+def by_states(
+    sample: Sequence[Sentence], settings: ActiveSettings, rng: np.random.Generator, run: Run
 ) -> Iterable[int]:
-    """Orders a random sample under induced slots: first, those whose values stand for the most."""
-    ends = np.cumsum(list(map(len, induced[: settings.max_scored])))
-    sample = induced[: max(1, int((ends <= _ENCODED_WORDS).sum()))]
-    states = SlotReader(settings, induced)([sentence.words for sentence in sample], run)
-    yield from representing(sample, states.values, rng)
-    yield from range(len(sample), len(induced))
-
-
-def covering(sentences: Sequence[Sentence], rng: np.random.Generator) -> Iterator[int]:
-    """Yields each index once, by stochastic greedy coverage of words. It needs no encoder.
-
-    A word of n sentences is worth sqrt(n - 1), halved by each chosen sentence that has it. Next
-    comes the sentence of the greatest worth over the root of its length, among a random few.
-    """
-    described = [dict.fromkeys(map(str.casefold, s.words)) for s in sentences]
-    counts = collections.Counter(word for own in described for word in own)
-    worth = {word: math.sqrt(count - 1) for word, count in counts.items()}
-
-    def gain(index: int) -> float:
-        total = sum(worth[word] for word in described[index])
-        return total / math.sqrt(len(sentences[index]))
-
-    left = list(range(len(sentences)))
-    while left:
-        places = rng.choice(len(left), min(_LOOKS, len(left)), replace=False).tolist()
-        best = left.pop(max(places, key=lambda place: gain(left[place])))
-        for word in described[best]:
-            worth[word] /= 2
-        yield best
+    """Orders a random sample, which may have suggested spans: first, those that stand for most."""
+    ends = np.cumsum(list(map(len, sample)))
+    encoded = sample[: max(1, int((ends <= _ENCODED_WORDS).sum()))]
+    reader = Reader(settings.replace(train_layers=0), context=True)
+    reader.encoder.check_reads([sentence.words for sentence in encoded])
+    yield from representing(encoded, reader(encoded, run).values, rng)
+    yield from range(len(encoded), len(sample))
 
 
 def representing(

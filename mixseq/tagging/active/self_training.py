@@ -1,122 +1,141 @@
-"""Self-training from labels and from induced slots, which may be named and cut quite otherwise.
+"""Self-training: teachers learn from the labels and tag the pool, and a student learns from both.
 
-Two teachers read the induced slots beside the encoder's states, and so learn from the labels alone
-what each slot stands for. They label a sample of the pool, and an ordinary tagger learns from that.
+The teachers are the taggers of cross-validation. Given induced slots, which may be named and cut
+quite otherwise, they read those too, and so learn from the labels what each slot stands for.
 """
 
-import collections
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from mixseq.tagging import training
-from mixseq.tagging.active.slot_features import SlotReader
+from mixseq.tagging import cross_validation, fitting
+from mixseq.tagging.active import slot_features
+from mixseq.tagging.active.slot_features import Predict, SlotReader
 from mixseq.tagging.model import tags as tags_lib
+from mixseq.tagging.model.beliefs import Beliefs
 from mixseq.tagging.model.states import SENTENCES_AT_ONCE, Reader
 from mixseq.tagging.settings import ActiveSettings
 from mixseq.tagging.tagger import Tagger
-from slotmix import spans
+from slotmix import formats, spans
 from slotmix.run import Run
 from slotmix.runtime import batching
 from slotmix.sentence import Sentence
 
-# Gives sentences back in order, with spans.
-Predict = Callable[[list[Sentence]], Sequence[Sentence]]
-
+_TAUGHT_WORDS, _CHECKED_WORDS = 30_000, 6000  # Of the pool, to learn from and to calibrate on.
 _REPEATS = 3  # Of a person's sentence among the teachers', whose labels are worse.
-_VOTE = 0.4  # The weight of a word's other places, beside the teachers' belief at its own.
-_SPAN_COST = 2.0  # In log probability. A head that tags word by word cuts long values to pieces.
 
 
 def fit(
-    labelled: Sequence[Sentence],
-    their_slots: Sequence[Sentence],
+    start: Tagger,
+    real: list[Sentence],
+    typical: int,
     pool: Sequence[Sentence],
+    slots: Predict | None,
     settings: ActiveSettings,
     run: Run,
     stage: str,
-) -> training.Fitted:
-    """`their_slots` is the labelled sentences, and `pool` a random sample, under induced slots."""
-    known = {tuple(sentence.words) for sentence in labelled}
-    sample = [s for s in pool[: settings.max_scored] if tuple(s.words) not in known]
-    head = settings.replace(train_layers=0, mix_space="states", discriminator=None)
-    reader = SlotReader(head, [*their_slots, *pool])
-    first = head.replace(dropout=min(1.4 * head.dropout, 0.9))
-    second = first.replace(mixup="mention", seed=first.seed ^ 1)
-    teachers = [training.fit(labelled, own, reader=reader).tagger for own in (first, second)]
-    taught = _pseudo_labels(teachers, reader, sample, run)
-    taught = _with_unmet_slots(taught, sample, labelled, their_slots)
+) -> fitting.Fitted:
+    """A calibrated tagger, with its `estimated_f1` on the `pool`, which is a random sample.
 
-    # As many mixes as the labelled sentences would have had.
-    share = len(labelled) * _REPEATS / (len(labelled) * _REPEATS + len(taught))
-    student = settings.replace(mix_rate=settings.mix_rate * share)
-    tagger, about = training.fit([*labelled] * _REPEATS + taught, student, run=run, stage=stage)
-    return training.Fitted(tagger, {**about, "slots_by_label": match(labelled, their_slots)})
-
-
-def match(labelled: Sequence[Sentence], their_slots: Sequence[Sentence]) -> dict[str, list[str]]:
-    """For a report: the slots under each label that most of their words have."""
-    counts = collections.Counter(
-        (slot[2:], tag[2:])
-        for truth, guess in zip(labelled, their_slots)
-        for tag, slot in zip(truth.tags, guess.tags)
+    `start` and `real` are from `fitting.prepare`, and `typical` is for `cross_validation.validate`.
+    """
+    sample = formats.split_long(map(start.cut, pool[: settings.max_scored]))
+    checked, unlabelled = _shared_out(sample, real)
+    teaching = settings.self_training and unlabelled and 0 < settings.folds <= len(real)
+    reader, kept, about = start.reader, [s.with_spans(()) for s in unlabelled], dict[str, Any]()
+    if teaching and slots and not reader.layers.trained:
+        reader = SlotReader(start, slots([*real, *unlabelled, *checked]))
+        kept = slot_features.unmet(slots(unlabelled), real, slots(real))
+        start = start.with_labels({*start.labels, *tags_lib.labels_of(kept)})
+        about["slots_by_label"] = slot_features.match(real, slots(real))
+    teacher = start.replace(mix_space="states", discriminator=None) if teaching else start
+    teachers, calibration, f1 = cross_validation.validate(
+        teacher, real, run, stage, reader, typical
     )
-    names = {slot: label for (slot, label), _ in reversed(counts.most_common()) if slot}
-    return {
-        label: sorted(slot for slot in names if names[slot] == label)
-        for label in sorted(set(names.values()) - {""})
-    }
+
+    if teaching:
+        taught = _pseudo_labels(
+            _agreed(teachers, reader, unlabelled, run), unlabelled, start.labels
+        )
+        tagger, own = _student(start, real, list(map(_overlaid, taught, kept)), run, stage)
+    else:
+        tagger, own = fitting.fit(start, real, sample, run=run, stage=stage)
+    run.leave_if_cut_short()
+    if teachers:
+        checked = checked or unlabelled or real
+        beliefs = _agreed([tagger], start.reader, checked, run)
+        if teaching:
+            theirs = _agreed(teachers, reader, checked, run)
+            calibration = cross_validation.passed_on(calibration, theirs, beliefs)
+        about["estimated_f1"] = round(calibration.expected_f1(beliefs.odds(beliefs.spans)), 1)
+    tagger = dataclasses.replace(tagger, settings=start.settings, calibration=calibration)
+    return fitting.Fitted(tagger, {**own, **about, "cross_validated_f1": f1})
+
+
+def _student(
+    start: Tagger, real: list[Sentence], taught: list[Sentence], run: Run, stage: str
+) -> fitting.Fitted:
+    """It has the mixes and the steps of the labelled sentences, and two passes over the rest."""
+    settings, text = start.settings, real * _REPEATS + taught
+    steps = fitting.steps_for(sum(map(len, real)), settings)
+    steps += 0 if settings.steps else 2 * sum(map(len, taught)) // settings.batch_size
+    rate = settings.mix_rate * len(real) * _REPEATS / len(text)
+    return fitting.fit(start.replace(steps=steps, mix_rate=rate), text, run=run, stage=stage)
+
+
+def _shared_out(
+    sample: Sequence[Sentence], real: Sequence[Sentence]
+) -> tuple[list[Sentence], list[Sentence]]:
+    """Of the sentences with no labels, up to a sixth to check on, and then some to learn from."""
+    known = {tuple(sentence.words) for sentence in real}
+    others = [sentence for sentence in sample if tuple(sentence.words) not in known]
+    words = np.cumsum([0, *map(len, others)])
+    first = min(int(np.searchsorted(words, _CHECKED_WORDS)), len(others) // 6)
+    return others[:first], others[first : np.searchsorted(words, words[first] + _TAUGHT_WORDS)]
+
+
+def _agreed(
+    taggers: Sequence[Tagger], reader: Reader, sentences: Sequence[Sentence], run: Run
+) -> Beliefs:
+    """The beliefs under the mean of the taggers' scores."""
+    parts = []
+    for first in run.each(range(0, len(sentences), SENTENCES_AT_ONCE)):
+        states = reader(sentences[first : first + SENTENCES_AT_ONCE])
+        each = [tagger.beliefs(states) for tagger in taggers]
+        parts.append(dataclasses.replace(each[0], scores=np.mean([b.scores for b in each], 0)))
+    return Beliefs.join(parts)
 
 
 def _pseudo_labels(
-    teachers: Sequence[Tagger], reader: Reader, sentences: Sequence[Sentence], run: Run
+    beliefs: Beliefs, sentences: Sequence[Sentence], labels: Sequence[str]
 ) -> list[Sentence]:
-    """The sentences under the tags that the teachers agree on."""
-    parts = []
-    for first in run.each(range(0, len(sentences), SENTENCES_AT_ONCE)):
-        states = reader([s.words for s in sentences[first : first + SENTENCES_AT_ONCE]])
-        parts.append(np.mean([teacher.beliefs(states).log_probs for teacher in teachers], 0))
-    if not parts:
-        return []
-    scores, lengths = np.concatenate(parts), np.array(list(map(len, sentences)))
+    """The sentences under the best tags, once each word has heard from its other places."""
     words = [word.casefold() for sentence in sentences for word in sentence.words]
-    scores += _VOTE * _votes(scores, words)
-    scores[:, 1::2] -= _SPAN_COST
-    names = tags_lib.names(teachers[0].labels)
-    tags = batching.split(np.array(names, object)[tags_lib.viterbi(scores, lengths)], lengths)
-    return [s.with_spans(spans.from_tags(list(own))) for s, own in zip(sentences, tags)]
+    types = (np.arange(beliefs.scores.shape[1]) + 1) // 2
+    votes = _votes(beliefs.probs @ np.eye(len(labels) + 1)[types], words)
+    tags = tags_lib.viterbi(beliefs.scores + votes[:, types], beliefs.lengths)
+    names = batching.split(np.array(tags_lib.names(labels), object)[tags], beliefs.lengths)
+    return [s.with_spans(spans.from_tags(list(own))) for s, own in zip(sentences, names)]
 
 
-def _votes(scores: np.ndarray, words: Sequence[str]) -> np.ndarray:
-    """`[words, tags]`: the log of how much likelier than usual a tag is at a word's other places.
+def _votes(chances: np.ndarray, words: Sequence[str]) -> np.ndarray:
+    """`[words, types]`: the log of how much likelier than usual a type is at a word's other places.
 
-    Two places of usual tags are added to each word's, and no vote rules a tag out.
+    Two places of the usual types are added to each word's, and no vote rules a type out.
     """
-    chances = np.exp(scores.astype(np.float64))
-    chances /= chances.sum(1, keepdims=True)
-    usual, kinds = chances.mean(0), np.unique(np.array(words, object), return_inverse=True)[1]
+    usual, kinds = (
+        chances.mean(0) + 1e-9,
+        np.unique(np.array(words, object), return_inverse=True)[1],
+    )
     totals = np.zeros((kinds.max() + 1, len(usual)))
     np.add.at(totals, kinds, chances)
     others = totals[kinds] - chances + 2 * usual
     return np.log(0.3 + 0.7 * others / others.sum(1, keepdims=True) / usual)
 
 
-def _with_unmet_slots(
-    taught: list[Sentence],
-    induced: Sequence[Sentence],
-    labelled: Sequence[Sentence],
-    their_slots: Sequence[Sentence],
-) -> list[Sentence]:
-    """For a person who labels with the slots' own names, keeps those that they have not yet met."""
-    slots, labels = set(tags_lib.labels_of(induced)), set(tags_lib.labels_of(labelled))
-    if 2 * len(labels & slots) <= len(labels):
-        return taught
-    unmet = slots - labels - set(tags_lib.labels_of(their_slots))
-
-    def merged(ours: Sentence, theirs: Sentence) -> Sentence:
-        added = [span for span in theirs.spans or () if span.label in unmet]
-        covered = {word for span in added for word in range(*span[:2])}
-        kept = [span for span in ours.spans or () if covered.isdisjoint(range(*span[:2]))]
-        return ours.with_spans(sorted(kept + added))
-
-    return list(map(merged, taught, induced))
+def _overlaid(under: Sentence, over: Sentence) -> Sentence:
+    covered = {word for span in over.spans or () for word in range(*span[:2])}
+    kept = [span for span in under.spans or () if covered.isdisjoint(range(*span[:2]))]
+    return under.with_spans(sorted([*kept, *(over.spans or ())]))

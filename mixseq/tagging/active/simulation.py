@@ -10,6 +10,7 @@ from mixseq.tagging.active.loop import Loop
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.result import Result
 from mixseq.tagging.settings import ActiveSettings
+from mixseq.tagging.tagger import Tagger
 from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.formats.records import SKIPPED
@@ -26,16 +27,18 @@ def simulate(
     *,
     dev: Sequence[Sentence] = (),
     test: Sequence[Sentence] = (),
+    init: Tagger | None = None,
     run: Run | None = None,
 ) -> Result:
     """Runs `learn` on a labelled pool, of whose labels it sees only those that it asks for."""
-    tags_lib.require_labels(pool, "pool")
-    gold = {tuple(sentence.words): sentence.spans for sentence in reversed(pool)}
+    _, turns = settings.for_turns(as_sentences(pool))
+    tags_lib.require_labels(turns, "pool")
+    gold = {store.key(sentence): sentence for sentence in reversed(turns)}
 
     def annotate(batch: list[Sentence]) -> list[Sentence]:
-        return [sentence.with_spans(gold[tuple(sentence.words)]) for sentence in batch]
+        return [gold[store.key(sentence)] for sentence in batch]
 
-    return learn(pool, annotate, settings, dev=dev, test=test, run=run)
+    return learn(pool, annotate, settings, dev=dev, test=test, init=init, run=run)
 
 
 def learn(
@@ -45,6 +48,7 @@ def learn(
     *,
     dev: Sequence[Sentence] = (),
     test: Sequence[Sentence] = (),
+    init: Tagger | None = None,
     run: Run | None = None,
 ) -> Result:
     """Has `annotate` label a batch of `initial`, and then `rounds` more of `size`.
@@ -52,17 +56,18 @@ def learn(
     No text is asked for twice, and with a run folder, nor is it after a restart. `dev` and `test`
     are scored after each round, and affect nothing else.
     """
-    loop = Loop(pool, settings, dev=dev, test=test, run=run)
+    loop = Loop(pool, settings, init=init, dev=dev, test=test, run=run)
     loop.take([])
     loop.learn()
-    for number, size in enumerate([settings.initial, *[settings.size] * settings.rounds]):
-        if (name := f"batch {number}") not in loop.store.batches:
-            if not (batch := loop.choose(name, size)):
-                break
-            answers = _answers(annotate, batch)
-            loop.store.hand_out(name, batch)
-            loop.take(answers)
-            loop.learn()
+    with loop.run.stoppable():
+        for number, size in enumerate([settings.initial, *[settings.size] * settings.rounds]):
+            if (name := f"batch {number}") not in loop.store.batches:
+                if not (batch := loop.choose(name, size)):
+                    break
+                answers = _answers(annotate, batch)
+                loop.store.hand_out(name, batch)
+                loop.take(answers)
+                loop.learn()
     result = loop.result()
     if result.summary["finished"]:
         result.summary |= report.perplexities(result.summary, loop.sample, loop.settings)
@@ -74,9 +79,9 @@ def _answers(annotate: Annotator, batch: list[Sentence]) -> list[Sentence]:
 
     def ask() -> str:
         answers = as_sentences(annotate(list(batch)))
-        if [answer.words for answer in answers] != [sentence.words for sentence in batch]:
+        if list(map(store.spelling, answers)) != list(map(store.spelling, batch)):
             raise InputError("the annotator must give back the sentences it got, in order")
-        return json.dumps(store.to_json(s.with_spans(a.spans) for s, a in zip(batch, answers)))
+        return json.dumps(store.to_json(dataclasses.replace(a, meta={}) for a in answers))
 
     return [
         dataclasses.replace(answer, meta={SKIPPED: True}) if answer.spans is None else answer

@@ -3,20 +3,21 @@
 import collections
 import math
 import zlib
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import scipy.sparse
 
-from mixseq.tagging.model.states import SENTENCES_AT_ONCE, Reader, States, Words
-from mixseq.tagging.settings import TaggerSettings
+from mixseq.tagging.model.states import SENTENCES_AT_ONCE, Reader, States
+from mixseq.tagging.model.tags import labels_of
+from mixseq.tagging.tagger import Tagger
 from slotmix.run import Run
 from slotmix.sentence import Sentence
 
+Predict = Callable[[list[Sentence]], Sequence[Sentence]]  # Gives them back in order, with spans.
 Usual = Mapping[str, Mapping[str, float]]
 
 _STRENGTH = 0.3  # Of a feature, in standard deviations of the states.
-_COMMONEST = 4  # Counts above 4 to this power are all alike.
 
 
 def usual_tags(induced: Sequence[Sentence]) -> Usual:
@@ -29,27 +30,6 @@ def usual_tags(induced: Sequence[Sentence]) -> Usual:
         word: {name: math.sqrt(count / own.total()) for name, count in own.items()}
         for word, own in counts.items()
     }
-
-
-def grams(sentence: Sentence) -> Iterator[tuple[tuple[str, ...], ...]]:
-    """Each word alone, with the one before it, and with the one after it."""
-    words = ["", *(word.casefold() for word in sentence.words), ""]
-    for before, word, after in zip(words, words[1:], words[2:]):
-        yield ("word", word), ("left", before, word), ("right", word, after)
-
-
-def commonness(sentence: Sentence, counts: Mapping[Hashable, int]) -> Iterator[dict[str, float]]:
-    """For each word, the log counts of its `grams`, each shared between two whole numbers.
-
-    Words that carry a request recur together, and those of a name do not.
-    """
-    for own in grams(sentence):
-        levels = {gram[0]: min(math.log(counts[gram], 4), _COMMONEST) for gram in own}
-        yield {
-            f"{kind} {whole}": 1 - abs(level - whole)
-            for kind, level in levels.items()
-            for whole in (int(level), int(level) + 1)
-        }
 
 
 def features(induced: Sentence, usual: Usual) -> Iterator[dict[str, float]]:
@@ -68,26 +48,44 @@ def features(induced: Sentence, usual: Usual) -> Iterator[dict[str, float]]:
         yield {**dict.fromkeys(own, 1.0), **beside, **usual[word]}
 
 
+def match(labelled: Sequence[Sentence], their_slots: Sequence[Sentence]) -> dict[str, list[str]]:
+    """For a report: the slots under each label that most of their words have."""
+    counts = collections.Counter(
+        (slot[2:], tag[2:])
+        for truth, guess in zip(labelled, their_slots)
+        for tag, slot in zip(truth.tags, guess.tags)
+    )
+    names = {slot: label for (slot, label), _ in reversed(counts.most_common()) if slot}
+    return {
+        label: sorted(slot for slot in names if names[slot] == label)
+        for label in sorted(set(names.values()) - {""})
+    }
+
+
+def unmet(
+    induced: Sequence[Sentence], labelled: Sequence[Sentence], their_slots: Sequence[Sentence]
+) -> list[Sentence]:
+    """For a person who labels with the slots' own names: the spans of those not yet come upon."""
+    slots, labels = set(labels_of(induced)), set(labels_of(labelled))
+    same_names = 2 * len(labels & slots) > len(labels)
+    kept = slots - labels - set(labels_of(their_slots)) if same_names else set()
+    return [s.with_spans(span for span in s.spans or () if span.label in kept) for s in induced]
+
+
 class SlotReader(Reader):
     """Reads any of the `induced` sentences, with a fixed random vector added for each feature."""
 
-    def __init__(self, settings: TaggerSettings, induced: Sequence[Sentence]) -> None:
-        super().__init__(settings.replace(train_layers=0))
+    def __init__(self, tagger: Tagger, induced: Sequence[Sentence]) -> None:
+        super().__init__(tagger.settings, tagger.reads_context)
         self._induced = {tuple(sentence.words): sentence for sentence in induced}
         self._usual = usual_tags(list(self._induced.values()))
-        self._counts = collections.Counter[Hashable](
-            gram for sentence in self._induced.values() for own in grams(sentence) for gram in own
-        )
-        typical = super().__call__([sentence.words for sentence in induced[:SENTENCES_AT_ONCE]])
+        typical = super().__call__(induced[:SENTENCES_AT_ONCE])
         self._scale = _STRENGTH * typical.values.astype(np.float32).std(0)
 
-    def __call__(self, sentences: Sequence[Words], run: Run | None = None) -> States:
+    def __call__(self, sentences: Sequence[Sentence], run: Run | None = None) -> States:
         states, columns = super().__call__(sentences, run), dict[str, int]()
-        rows = (
-            of_slots | of_counts
-            for s in (self._induced[tuple(words)] for words in sentences)
-            for of_slots, of_counts in zip(features(s, self._usual), commonness(s, self._counts))
-        )
+        induced = (self._induced[tuple(sentence.words)] for sentence in sentences)
+        rows = (row for sentence in induced for row in features(sentence, self._usual))
         cells = [
             (weight, number, columns.setdefault(name, len(columns)))
             for number, row in enumerate(rows)

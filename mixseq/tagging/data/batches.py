@@ -78,7 +78,7 @@ class Examples:
         if settings.mix_space == "words" or settings.discriminator:
             self.generated = generator.generate(np.random.default_rng(settings.seed))
             text += self.generated.sentences if settings.mix_space == "words" else []
-        self.states = reader([sentence.words for sentence in text], run)
+        self.states = reader(text, run)
 
     def batches(self, first_step: int = 0) -> Iterator[Batch]:
         """Each pass shuffles the sentences, windows the long ones and packs them into rows."""

@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,21 +36,30 @@ class Generator:
     """Makes new sentences from labelled ones. `unlabelled` text widens the choice of words.
 
     Attributes:
-      labels: the types of span, in order.
+      labels: the types of span, in order; by default those of `real`.
       tags: of the real words, end to end.
       lengths: of the real sentences.
       count: how many mixed sentences the settings ask for.
     """
 
     def __init__(
-        self, real: Sequence[Sentence], settings: MixupSettings, unlabelled: Sequence[Sentence] = ()
+        self,
+        real: Sequence[Sentence],
+        settings: MixupSettings,
+        unlabelled: Sequence[Sentence] = (),
+        labels: Sequence[str] = (),
     ) -> None:
         self.real, self._settings, self._unlabelled = real, settings, unlabelled
-        self.labels = tags_lib.labels_of(real)
+        self.labels = labels or tags_lib.labels_of(real)
         self.tags = tags_lib.encode(real, self.labels)
         self.lengths = np.array([len(sentence) for sentence in real], np.int64)
         self.count = 0 if settings.mixup == "none" else round(settings.mix_rate * len(real))
         self.words = [word for sentence in real for word in sentence.words]
+        self._vocabularies: dict[int, Vocabulary] = {}
+
+    @property
+    def blend(self) -> Callable:
+        return self._mixer.blend if self.count else mixing.blend
 
     def draw(self, rng: np.random.Generator, count: int) -> Mixed:
         """Mixes that are neither put into words nor screened."""
@@ -98,10 +108,12 @@ class Generator:
 
     def _in_words(self, mixed: Mixed) -> list[Sentence]:
         words = np.array([self.words[index] for index in mixed.first], object)
-        if len(blends := np.flatnonzero(mixed.first != mixed.second)):
-            others = [self.words[index] for index in mixed.second[blends]]
-            nearest = self._vocabulary.nearest(list(words[blends]), others, mixed.weight[blends])
-            words[blends] = nearest
+        blends = np.flatnonzero(mixed.first != mixed.second)
+        kinds = self._kinds(mixed)[blends]
+        for kind in np.unique(kinds).tolist():
+            own = blends[kinds == kind]
+            parents = list(words[own]), [self.words[index] for index in mixed.second[own]]
+            words[own] = self._vocabulary(kind).nearest(*parents, mixed.weight[own], self.blend)
         columns = (
             batching.split(each, mixed.lengths) for each in (words, self.heavier_tags(mixed))
         )
@@ -111,10 +123,35 @@ class Generator:
     def _mixer(self) -> mixing.Mixer:
         return mixing.Mixer(self.tags, self.lengths, self._settings)
 
-    @functools.cached_property
-    def _vocabulary(self) -> Vocabulary:
-        text = (sentence.words for sentence in (*self.real, *self._unlabelled))
-        return Vocabulary(text, pretrained.load_encoder(self._settings.encoder).embed_words)
+    def _kinds(self, mixed: Mixed) -> np.ndarray:
+        """`[words]`: for each, the kind of word that may stand for it. Here all are of one kind."""
+        return np.zeros_like(mixed.first)
+
+    def _choices(self, kind: int) -> Iterable[Sequence[str]]:
+        return (sentence.words for sentence in (*self.real, *self._unlabelled))
+
+    def _vocabulary(self, kind: int) -> Vocabulary:
+        if kind not in self._vocabularies:
+            embed = pretrained.load_encoder(self._settings.encoder).embed_words
+            self._vocabularies[kind] = Vocabulary(self._choices(kind), embed)
+        return self._vocabularies[kind]
+
+
+class _ForHardLabels(Generator):
+    """Another trainer reads only the heavier tag, so each new word is one that has had that tag.
+
+    A blend of two words outside spans, kind -1, may also become a word of the unlabelled text.
+    """
+
+    def _kinds(self, mixed: Mixed) -> np.ndarray:
+        is_outside = (self.tags[mixed.first] == 0) & (self.tags[mixed.second] == 0)
+        return np.where(is_outside, -1, self.tags[mixed.heavier])
+
+    def _choices(self, kind: int) -> Iterable[Sequence[str]]:
+        if kind >= 0:
+            return [list(itertools.compress(self.words, self.tags == kind))]
+        inside = set(itertools.compress(self.words, self.tags > 0))
+        return ([word for word in words if word not in inside] for words in super()._choices(kind))
 
 
 def augment(
@@ -129,7 +166,7 @@ def augment(
     `perplexity` if there is a discriminator.
     """
     tags_lib.require_labels(sentences, "labelled")
-    generator = Generator(sentences, settings.for_text(sentences), as_sentences(unlabelled))
+    generator = _ForHardLabels(sentences, settings.for_text(sentences), as_sentences(unlabelled))
     generated = generator.generate(np.random.default_rng(settings.seed))
     described = []
     for index, soft_tags in enumerate(generator.soft_tags(generated.mixed)):

@@ -33,7 +33,13 @@ class Vocabulary:
         self._vectors = self._unit(vectors)
         self._folded = np.array([hash(word.casefold()) for word in self.words])
 
-    def nearest(self, first: Sequence[str], second: Sequence[str], weight: np.ndarray) -> list[str]:
+    def nearest(
+        self,
+        first: Sequence[str],
+        second: Sequence[str],
+        weight: np.ndarray,
+        blend: Callable = mixing.blend,
+    ) -> list[str]:
         """The word of greatest cosine to each blend, other than its parents in any case.
 
         The heavier parent stays where the two are one word, both are punctuation, or there is no
@@ -49,12 +55,12 @@ class Vocabulary:
             places = open_places[at : at + _BLENDS_AT_ONCE]
             parents = [[side[place] for place in places] for side in (first, second)]
             ours, theirs = (self._unit(self._embed(words)) for words in parents)
-            similarity = mixing.blend(ours, theirs, weight[places]) @ self._vectors.T
+            similarity = np.asarray(blend(ours, theirs, weight[places])) @ self._vectors.T
             for words in parents:
                 folded = np.array([hash(word.casefold()) for word in words])
                 similarity[folded[:, None] == self._folded] = -np.inf
             for place, row in zip(places, similarity):
-                if row.max() > -np.inf:
+                if row.max(initial=-np.inf) > -np.inf:
                     chosen[place] = self.words[row.argmax()]
         return chosen
 

@@ -1,9 +1,11 @@
 """The trained part of a tagger."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import linen as nn
 
 from mixseq.tagging.model.states import Layers
@@ -32,7 +34,8 @@ class Network(nn.Module):
 
     The encoder's trained layers, if any, go on from the top frozen one. The head standardises the
     frozen layers that it reads, by the `scaling` collection; then has a hidden layer for each place
-    alone, and a residual one that sees its neighbours.
+    alone, and a residual one that sees its neighbours. A tag's score adds up one for its type,
+    which B and I share, and one for being a B or an I, which all types share.
     """
 
     encoder: Config
@@ -67,4 +70,31 @@ class Network(nn.Module):
         small = nn.initializers.normal(0.3 / inputs.shape[-1] ** 0.5)
         hidden = nn.gelu(Linear(self.width, small, name="word")(inputs))
         hidden += nn.gelu(nn.Dense(self.width, name="context")(with_neighbours(hidden, segments)))
-        return nn.Dense(self.outputs, name="tags")(hidden), hidden
+        tags = np.arange(self.outputs)
+        scores = nn.Dense(self.outputs, kernel_init=nn.initializers.zeros, name="tags")(hidden)
+        scores += nn.Dense(self.outputs, name="types")(hidden)[..., (tags + 1) // 2]
+        scores += nn.Dense(3, name="places")(hidden)[..., np.where(tags, 2 - tags % 2, 0)]
+        return scores, hidden
+
+
+def relabelled(variables: Variables, sources: Sequence[int | None], outputs: int) -> Variables:
+    """For other labels, each of which has the outputs of an earlier one, by number, or zeros."""
+    params = dict(variables["params"])
+    for name, each in ("types", 1), ("tags", 2):
+        taken = [-1 if old is None else 1 + each * old + n for old in sources for n in range(each)]
+        columns = np.pad([0, *taken], (0, outputs - 1 - len(taken)), constant_values=-1)
+        params[name] = {
+            key: old[..., columns] * (columns >= 0) for key, old in params[name].items()
+        }
+    return {**variables, "params": params}
+
+
+def upgraded(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A stored model or checkpoint, with zeros for the shared scores if it is from before those."""
+    zeros = {
+        name.replace("/tags/", f"/{part}/"): np.zeros_like(array[..., :size])
+        for name, array in arrays.items()
+        for part, size in [("types", None), ("places", 3)]
+        if "/tags/" in name
+    }
+    return zeros | dict(arrays)

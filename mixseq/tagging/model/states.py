@@ -7,12 +7,14 @@ import numpy as np
 import tqdm
 
 from mixseq.tagging.settings import TaggerSettings
-from slotmix import pretrained
+from slotmix import pretrained, units
+from slotmix.conversations import PREVIOUS_TURN, QUESTION
 from slotmix.errors import InputError
 from slotmix.pretrained import encoder as encoder_lib
 from slotmix.run import Run
 from slotmix.runtime import batching, caches
 from slotmix.runtime.disk_cache import Cache
+from slotmix.sentence import Sentence
 
 Words = Sequence[str]
 
@@ -62,14 +64,17 @@ def choose_layers(encoder: pretrained.Encoder, settings: TaggerSettings) -> Laye
 class Reader:
     """Turns sentences into `States`. Given a run, it shows progress and heeds the time limit."""
 
-    def __init__(self, settings: TaggerSettings) -> None:
+    def __init__(self, settings: TaggerSettings, context: bool = False) -> None:
         self.encoder = pretrained.load_encoder(settings.encoder)
         self.layers = choose_layers(self.encoder, settings)
         self.width = len(self.layers.frozen) * self.encoder.config.width
-        self._recase = settings.recase
+        self._recase, self._context = settings.recase, context
         self._cache = Cache(caches.folder("states") / "v1.sqlite", int(settings.cache_gb * 1e9))
 
-    def __call__(self, sentences: Sequence[Words], run: Run | None = None) -> States:
+    def __call__(self, text: Sequence[Sentence], run: Run | None = None) -> States:
+        """With `context`, each is read after its previous turn, whose own states are dropped."""
+        sentences = [sentence.words for sentence in text]
+        before = [_previous_turn(sentence) if self._context else () for sentence in text]
         if self._recase:
             sentences = [recase(words, self.encoder.pieces) for words in sentences]
         lengths = np.array([len(words) for words in sentences], np.int64)
@@ -84,22 +89,33 @@ class Reader:
         bar = tqdm.tqdm(firsts, "encoding", disable=None if run and run.progress else True, delay=2)
         for first in run.each(bar) if run else bar:
             part = slice(first, first + SENTENCES_AT_ONCE)
-            for target, value in zip(targets[part], self._cached(sentences[part])):
+            for target, value in zip(targets[part], self._cached(before[part], sentences[part])):
                 target[:] = np.frombuffer(value, np.float16).reshape(target.shape)
         return states
 
-    def _cached(self, sentences: Sequence[Words]) -> list[bytes]:
+    def _cached(self, before: Sequence[Words], sentences: Sequence[Words]) -> list[bytes]:
         model = self.encoder.checkpoint.cache_key, self.layers.frozen, bool(self.layers.trained)
-        return self._cache.through(self._compute, sentences, model)
+        return self._cache.through(self._compute, list(zip(before, sentences)), model)
 
-    def _compute(self, sentences: Sequence[Words]) -> list[bytes]:
-        pieces = self.encoder.pieces.of_sentences(sentences)
-        layers, lengths = self.encoder.piece_states(pieces, self.layers.frozen), pieces.per_sentence
-        if not self.layers.trained:
+    def _compute(self, turns: Sequence[tuple[Words, Words]]) -> list[bytes]:
+        pieces = self.encoder.pieces.of_sentences([[*before, *own] for before, own in turns])
+        layers = self.encoder.piece_states(pieces, self.layers.frozen)
+        sizes = np.array([list(map(len, turn)) for turn in turns])
+        is_own = np.repeat(np.tile([False, True], len(turns)), sizes.ravel())
+        if self.layers.trained:
+            kept, lengths = np.ones(len(pieces.ids), bool), pieces.per_sentence
+            kept[batching.ranges(pieces.word_starts[~is_own], pieces.per_word[~is_own])] = False
+        else:
             layers = [encoder_lib.pool(states, pieces) for states in layers]
-            lengths = np.array([len(words) for words in sentences])
+            kept, lengths = is_own, sizes.sum(1)
         values = np.concatenate(layers, axis=1, dtype=np.float16)
-        return [part.tobytes() for part in batching.split(values, lengths)]
+        parts = zip(batching.split(values, lengths), batching.split(kept, lengths))
+        return [part[own].tobytes() for part, own in parts]
+
+
+def _previous_turn(sentence: Sentence) -> Words:
+    text = sentence.meta.get(PREVIOUS_TURN)
+    return units.of(Sentence.from_text(str(text))).last(QUESTION).words if text else ()
 
 
 def _padded(rows: int, width: int) -> np.ndarray:

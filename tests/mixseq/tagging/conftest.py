@@ -63,6 +63,7 @@ def settings(encoder):
         steps=60,
         learning_rate=0.01,
         dropout=0.1,
+        folds=0,  # Each takes as long as the training itself.
         initial=20,
         size=10,
         rounds=2,

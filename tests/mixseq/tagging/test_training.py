@@ -6,7 +6,7 @@ import pytest
 import scipy.special
 
 from mixseq import tagging
-from mixseq.tagging import learning, training
+from mixseq.tagging import fitting, learning
 from mixseq.tagging.data.batches import Examples, lay_out
 from mixseq.tagging.data.generation import Generator
 from mixseq.tagging.model.states import Reader
@@ -28,7 +28,7 @@ def trained(pool, held_out, settings):
 
 def beliefs(tagger, sentences):
     (beliefs,) = tagger.weigh(sentences)
-    return beliefs.log_probs
+    return beliefs.scores
 
 
 def test_fault_soft_labels_give_the_gradient_of_cross_entropy():
@@ -48,7 +48,7 @@ def test_fault_each_label_stands_at_the_first_place_of_its_word(
 ):
     settings = settings.replace(train_layers=train_layers, mixup=mixup)
     generator = Generator(pool, settings)
-    states = Reader(settings)([sentence.words for sentence in pool])
+    states = Reader(settings)(pool)
     mixed = generator.draw(np.random.default_rng(0), 50)
     places = lay_out(mixed, mixed, generator.tags, states)
     words = np.stack([mixed.first, mixed.second], 1)
@@ -78,11 +78,12 @@ def test_fault_mixed_sentences_reach_the_batches_with_their_soft_labels(pool, se
 def test_fault_mixup_gets_no_more_steps_than_its_baseline(pool, settings, monkeypatch):
     steps = []
     monkeypatch.setattr(
-        training.loop, "fit", lambda _, state, *a, **k: steps.append(k["steps"]) or state
+        fitting.loop, "fit", lambda _, state, *a, **k: steps.append(k["steps"]) or state
     )
     for mixup, space in [("none", "states"), ("subsequence", "states"), ("mention", "words")]:
-        training.fit(pool * 30, settings.replace(steps=None, mixup=mixup, mix_space=space))
-    assert len(set(steps)) == 1 and steps[0] > 400
+        own = settings.replace(steps=None, mixup=mixup, mix_space=space)
+        fitting.fit(*fitting.prepare(pool * 30, own))
+    assert len(set(steps)) == 1 and steps[0] > fitting.MIN_STEPS
 
 
 def test_dropout_drops_its_share_of_each_row_and_column_and_keeps_the_mean():
@@ -185,7 +186,8 @@ def test_the_report_keeps_text_as_text_and_shows_perplexities(settings, gpt2):
     assert "· perplexity" in page
 
 
-def test_perplexities_are_of_the_mix_as_it_reads_and_of_its_parents(pool, settings, trained, gpt2):
+def test_perplexities_are_of_the_mix_as_it_reads_and_of_its_parents(pool, settings, gpt2):
+    trained = tagging.train(pool, settings := settings.replace(mixup="span", steps=2))
     result = tagging.train(pool, settings.replace(perplexity_model=gpt2))
     np.testing.assert_equal(result.tagger.variables, trained.tagger.variables)
     examples, model = result.summary["mixed_examples"], pretrained.load_language_model(gpt2)
@@ -208,7 +210,7 @@ def test_the_time_limit_stops_a_long_encoding_and_leaves_a_tagger(
 ):
     late = Sentence.from_tokens(["last"], ["B-late"])
     stopped = tagging.train([*pool * 7, late], settings, run=Run(tmp_path, max_minutes=1e-9))
-    assert not stopped.summary["finished"] and "late" not in stopped.tagger.labels
+    assert not stopped.summary["finished"] and stopped.predict([["last"]])[0].tags != ["B-late"]
     assert span_scores.score(held_out, stopped.predict(held_out))["f1"] > 90
     assert not (tmp_path / "checkpoints").exists()
 

@@ -19,6 +19,7 @@ def small(encoder):
         "steps": 60,
         "learning_rate": 0.01,
         "dropout": 0.1,
+        "folds": 0,
     }
 
 

@@ -11,14 +11,6 @@ from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
 
-def test_a_first_batch_has_every_topic_however_rare():
-    topics = [["play", "song"]] * 200 + [["book", "table"]] * 10 + [["rain", "today"]] * 10
-    pool = [Sentence.from_tokens([*words, f"w{n}"]) for n, words in enumerate(topics)]
-    order = list(selection.covering(pool, np.random.default_rng(0)))
-    assert {topics[index][0] for index in order[:6]} == {"play", "book", "rain"}
-    assert sorted(order) == list(range(len(pool)))
-
-
 def test_a_first_batch_by_states_has_one_sentence_of_each_cluster_before_any_has_two():
     rng, kinds = np.random.default_rng(0), np.repeat(range(4), [100, 8, 8, 8])
     states = rng.normal(size=(4, 64))[kinds] + 0.05 * rng.normal(size=(len(kinds), 64))
@@ -29,6 +21,7 @@ def test_a_first_batch_by_states_has_one_sentence_of_each_cluster_before_any_has
 
 def test_slots_teach_values_that_no_label_has_and_take_the_persons_names(settings):
     """The encoder is random, so only the slots can tell what an unlabelled letter is."""
+    settings = settings.replace(folds=4)
     kinds = dict.fromkeys("ABCDEFGH", "city") | dict.fromkeys("JKLMNOPQ", "person")
     frames = itertools.product(kinds, ["to", "from", "in", "meet"], ["today", ".", "and"])
     gold = [Sentence.from_tokens([a, x, b], ["O", f"B-{kinds[x]}", "O"]) for x, a, b in frames]

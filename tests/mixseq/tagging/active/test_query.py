@@ -28,10 +28,8 @@ def test_rounds_in_each_format_ask_nothing_twice_and_leave_a_model(query, call, 
     asked, flags = [], {}
     for number, kind in enumerate(["conll", "jsonl", "json", "conll"]):
         before = tagging.Tagger.load("run") if number > 1 else None
-        printed = query(**flags, output=f"{number}.{kind}")
+        printed = query(**flags, output=f"{number}.{kind}", folds=2)
         assert printed["sentences"] == len(asked)
-        if number == 1:  # Too few for one fold to say much.
-            assert json.loads(Path("run/result.json").read_bytes())["new_labels"]["sentences"] == 12
         if before:
             new = [gold[text] for text in asked[-12:]]
             assert printed["purchase_f1"] == span_scores.score(new, before.predict(new))["f1"]
@@ -209,6 +207,8 @@ def test_a_document_is_learned_as_sentences_and_suggested_in_its_own_offsets(set
         )
         return dataclasses.replace(whole, text="\n".join(s.text for s in sentences))
 
-    result = tagging.query([document(lines[60:]).text], [document(lines[:60])], settings)
-    assert result.summary["new_labels"]["sentences"] >= 12
+    result = tagging.query(
+        [document(lines[60:]).text], [document(lines[:60])], settings.replace(folds=2)
+    )
+    assert result.summary["estimated_f1"] > 0  # Which takes several sentences.
     assert span_scores.score([document(lines[60:])], result.batch)["f1"] > 90

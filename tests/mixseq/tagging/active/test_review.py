@@ -185,10 +185,12 @@ def test_an_approved_batch_stays_approved_when_it_is_given_again(query, batch):
 
 
 def test_a_batch_that_excel_saved_in_its_code_page_is_read_as_the_refusal_advises(query):
-    formats.write_lines("pool.txt", ["fly to Zürich", "rain in Malmö", "a café in Oslo"])
+    formats.write_lines(
+        "pool.txt", ["fly to the city of Zürich", "rain in Rome all of the day", "a cafe in Oslo"]
+    )
     flags = {"pool": "pool.txt", "text_column": ""}
     query(**flags, output="batch.csv")
-    saved = "text;slots;spans;slotmix_suggested\r\nfly to Zürich;city: Zürich;;[]\r\n"
+    saved = "text;slots;spans;slotmix_suggested\r\nfly to the city of Zürich;city: Zürich;;[]\r\n"
     Path("done.csv").write_bytes(saved.encode("cp1252"))
     printed = query(**flags, labelled="done.csv", encoding="cp1252")
     assert labels() == [[("Zürich", "city")]] and (printed["waiting"], printed["left"]) == (2, 0)

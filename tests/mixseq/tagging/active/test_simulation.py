@@ -14,6 +14,11 @@ from slotmix.spans import Span
 
 
 @pytest.fixture(scope="module")
+def settings(settings):
+    return settings.replace(folds=2, steps=40)
+
+
+@pytest.fixture(scope="module")
 def simulated(pool, held_out, settings):
     return tagging.simulate(pool, settings, test=held_out)
 
@@ -35,7 +40,7 @@ def test_fault_the_sentences_labelled_are_those_that_scored_highest(pool, settin
     first = tagging.simulate(pool, settings.replace(rounds=0))
 
     def doubt(sentence):
-        states = first.tagger.reader([sentence.words])
+        states = first.tagger.reader([sentence])
         return (1 - np.exp(first.tagger.beliefs(states).log_probs.max(1))).sum()
 
     unlabelled = {sentence for sentence in pool if sentence not in first.labelled}
@@ -70,7 +75,8 @@ def test_the_curve_counts_what_was_labelled(simulated):
         sum(map(len, simulated.labelled[:n])) for n in (20, 30, 40)
     ]
     assert simulated.summary["f1"] == curve[-1]["f1"] > 90
-    assert curve[0]["purchase_f1"] is None and curve[1]["purchase_f1"] > 0
+    assert all(abs(point["estimated_f1"] - point["f1"]) < 15 for point in curve)
+    assert all(point["purchase_f1"] > 50 for point in curve)
 
 
 def test_a_budget_in_words_is_filled_and_not_exceeded(pool, settings):
@@ -125,7 +131,7 @@ def test_a_run_stopped_anywhere_resumes_without_asking_again(
 ):
     asked = []
     annotate = oracle(pool, asked)
-    for checks in (3, 70, 40, 30):  # Inside a training, between two, and while scoring the pool.
+    for checks in (3, 70, 55, 30, 90):  # Inside a teacher or a student, and between two.
         clock = iter(range(checks, -1000, -1))
         with monkeypatch.context() as patch:
             patch.setattr(Run, "out_of_time", property(lambda _, clock=clock: next(clock) <= 0))
@@ -138,9 +144,10 @@ def test_a_run_stopped_anywhere_resumes_without_asking_again(
         np.testing.assert_equal(result.tagger.variables, simulated.tagger.variables)
     assert asked == [sentence.text for sentence in simulated.labelled]
     rows = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
-    assert [row["stage"] for row in rows if row.get("step") == 60] == [
-        f"round_{n}" for n in range(3)
+    assert [row["stage"] for row in rows if row.get("step") == 40] == [
+        f"round_{n}{part}" for n in range(3) for part in ("_fold_0", "_fold_1", "")
     ]
+    assert {path.stem for path in (tmp_path / "checkpoints").iterdir()} == {"labels", "rounds"}
 
 
 def test_labels_go_by_their_text_so_a_run_goes_on_with_another_pool(pool, settings, tmp_path):
@@ -176,12 +183,9 @@ def test_a_simulation_is_what_a_person_gets_from_query(pool, settings, simulated
     np.testing.assert_equal(result.tagger.variables, simulated.tagger.variables)
 
 
-def test_the_random_policy_has_a_random_first_batch_too(settings):
-    pool = [
-        Sentence.from_tokens([f"{n}", *"ab"[: 2 * (n < 5)]], ["O"] * (3 - 2 * (n > 4)))
-        for n in range(200)
-    ]
+def test_the_first_batch_stands_for_the_pool_unless_the_policy_is_random(settings):
+    pool = [Sentence.from_tokens([*f"{n:03}", *["Oslo"] * 8 * (n < 5)]) for n in range(200)]
     firsts = (
         tagging.query(pool, [], settings.replace(policy=p, size=3)) for p in ("nte", "random")
     )
-    assert [sum(map(len, first.batch)) for first in firsts] == [9, 3]
+    assert [any("Oslo" in s.words for s in first.batch) for first in firsts] == [True, False]

@@ -1,0 +1,112 @@
+"""Raw text and conversations, from a file of labels to predictions."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mixseq import tagging
+from mixseq.tagging import pairing
+from slotmix import formats, span_scores
+from slotmix.errors import InputError
+from slotmix.sentence import Sentence
+from slotmix.spans import Span
+
+INPUTS = Path(__file__).parent / "inputs"
+
+
+def test_the_test_score_is_that_of_raw_text_and_spans_end_inside_words(settings):
+    train, test = (formats.read_sentences(INPUTS / f"en_{s}.jsonl") for s in ("train", "test"))
+    result = tagging.train(train, settings, test=test)
+    raw = result.predict([sentence.text for sentence in test])
+    assert result.summary["f1"] == span_scores.score(test, raw)["f1"]
+    [found] = result.predict(["Please open Anna's file"])
+    assert [found.extent(span) for span in found.spans] == [(12, 16)]
+    assert result.predict([["open", "Anna's"]])[0].tokens == ["open", "Anna's"]
+
+
+def test_a_simulation_hands_out_words_that_no_span_has_cut(settings):
+    pool, asked = formats.read_sentences(INPUTS / "en_train.jsonl"), []
+    gold = {sentence.text: sentence for sentence in pool}
+
+    def annotate(batch):
+        asked.extend(batch)
+        return [gold[sentence.text] for sentence in batch]
+
+    result = tagging.learn(pool, annotate, settings.replace(steps=1, rounds=0, initial=100))
+    assert asked == [Sentence.from_text(sentence.text) for sentence in asked]
+    assert set(result.labelled) == set(gold.values())
+
+
+def test_an_encoder_that_cannot_read_the_script_is_refused(settings):
+    with pytest.raises(InputError, match="cannot read"):
+        tagging.train([Sentence.from_tokens(["ወደ", "ጎንደር"], ["O", "B-city"])], settings)
+
+
+def test_a_short_answer_is_tagged_by_its_question_and_only_the_users_turns_are(
+    call, settings, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    questions = {"fly to": "city", "meet and": "person"}
+    turns = [
+        {"dialogue": f"{question}{letter}", **turn}
+        for letter in "ABCDEFGHJK"
+        for question, label in questions.items()
+        for turn in [
+            {"speaker": "agent", "text": question},
+            {"speaker": "user", "text": letter, "spans": [{"start": 0, "end": 1, "label": label}]},
+        ]
+    ]
+    formats.write_lines("chat.jsonl", map(json.dumps, turns))
+    flags = {"encoder": settings.encoder, "steps": 60, "learning_rate": 0.01, "dropout": 0.1}
+    flags |= {"train": "chat.jsonl", "keep_conflicts": True, "mixup": "none"}
+    assert call("train", task="tagger", workdir="run", **flags)["sentences"] == 20
+    call("predict", model="run", input="chat.jsonl", output="out.jsonl")
+    labels = [[span.label for span in s.spans] for s in formats.read_sentences("out.jsonl")]
+    assert labels == [[], ["city"], [], ["person"]] * 10
+    assert "previous_turn" not in Path("out.jsonl").read_text()
+    alone = Sentence.from_text("A", meta={"previous_turn": "meet and"})
+    assert tagging.Tagger.load("run").predict([alone])[0].spans == (Span(0, 1, "person"),)
+
+
+def test_init_goes_on_from_a_taggers_weights_and_takes_new_types(pool, held_out, settings):
+    first = tagging.train(pool, settings).tagger
+    more = [
+        Sentence.from_tokens([w, "today", "Oslo"], ["O", "B-date", "B-city"]) for w in ("a", "in")
+    ]
+    barely = settings.replace(encoder="auto", steps=1, learning_rate=1e-9)
+    assert tagging.train(more, barely, init=first).predict(held_out) == first.predict(held_out)
+    both = tagging.train(more, settings, init=first)
+    assert both.predict(["Anna today Oslo"])[0].tags[1:] == ["B-date", "B-city"]
+    assert both.tagger.labels == ("city", "date", "person")
+    other = [Sentence.from_tokens(["Oslo"], ["B-place"])]
+    assert tagging.train(other, barely, init=first).tagger.labels == ("place",)
+    assert any(s.spans for s in tagging.query(pool, [], settings, init=first).batch)
+
+
+def test_a_mixup_that_would_blend_unequal_lengths_is_refused(pool, settings):
+    def any_spans(tags, lengths, settings):
+        return pairing.mention(tags, lengths, settings)._replace(replaces=False)
+
+    with pytest.raises(InputError, match="unequal length"):
+        tagging.train(pool, settings.replace(mixup=any_spans))
+
+
+def test_a_blend_of_the_users_own_replaces_the_usual_one(pool, settings):
+    def heavier(first, second, weight):
+        return first * (weight[..., None] >= 0.5) + second * (weight[..., None] < 0.5)
+
+    def cut_mix(tags, lengths, settings):
+        return pairing.span(tags, lengths, settings)._replace(blend=heavier)
+
+    quick = settings.replace(folds=0, steps=3)
+    usual, own = (tagging.train(pool, quick.replace(mixup=m)).tagger for m in ("span", cut_mix))
+    assert not np.allclose(*(t.variables["params"]["word"]["kernel"] for t in (usual, own)))
+
+
+def test_augmented_text_has_one_parents_types_and_no_word_of_another(pool, settings):
+    types = {word: tag[2:] for sentence in pool for word, tag in zip(sentence.words, sentence.tags)}
+    new = tagging.augment(pool, settings.replace(mixup="span", mix_rate=1))
+    assert len(new) > 40
+    assert all(types[word] == tag[2:] for s in new for word, tag in zip(s.words, s.tags))
