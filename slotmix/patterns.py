@@ -68,7 +68,7 @@ def private(text: str) -> list[Match]:
     # A number may be glued to something else, as in "28.11.893959986". A round one is a quantity.
     for run in _compiled(rf"(?<!\d)(?!\d{{1,3}}0{{4,}}\b)\d{{{_SHORTEST_PHONE},}}").finditer(text):
         if not any(start < run.end() and run.start() < end for start, end, _ in found):
-            found.append(Match(*run.span(), "id"))
+            found.append(Match(run.start(), run.end(), "id"))
     return sorted(found)
 
 

@@ -14,8 +14,9 @@ import yaml
 
 from slot_induction import curate, result
 from slot_induction.curation import ontology
+from slot_induction.schema import known
 from slot_induction.schema.matching import key_of
-from slotmix import formats
+from slotmix import formats, value_types
 from slotmix.errors import InputError
 from slotmix.formats.offsets import marks_of
 from slotmix.sentence import Sentence
@@ -103,6 +104,8 @@ def test_the_schema_has_each_slots_type_and_takes_its_normal_forms(induction_of,
     jsonschema.validate(filled, schema)
     for key in ("number", "amount"):
         assert not jsonschema.Draft202012Validator(schema).is_valid(filled | {key: said[key]})
+    read_back = {slot.name: value_types.named(slot.type) for slot in known.read(schema)}
+    assert read_back == {kind: None if kind in ("phone", "text") else kind for kind in said}
 
 
 def test_the_rasa_project_is_whole_and_takes_no_name_of_rasas(induction_of, tmp_path):
