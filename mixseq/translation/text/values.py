@@ -33,7 +33,6 @@ _FORMS = regex.compile(
 )
 _CONTACTS = "email", "url", "phone", "card", "id"
 _NUMBER = regex.compile(r"\d+(?:[.,/-]\d+|[\xa0\u202f]\d{3}\b)*")
-_LONG = 4  # Digits. A shorter number may be spelled out, or be part of a time.
 _SILENT = "markup", "emoji"  # A sentence reads as well without them.
 _MAY_BE_NEW = "number", "id", "phone", "card"  # As "ten thousand" may become 10000.
 _STAND_INS = 37, 58, 46, 73, 29, 64, 85, 92  # Too large to be spelled out.
@@ -45,7 +44,7 @@ def find(text: str, unspellable: Collection[str] = ()) -> list[Match]:
     found = [Match(m.start(), m.end(), str(m.lastgroup)) for m in _FORMS.finditer(text)]
     # A link may hold a placeholder, but ends at markup.
     contacts = patterns.find(masked(text, [m for m in found if m.kind in _SILENT]))
-    numbers = (m for m in _NUMBER.finditer(text) if sum(map(str.isdigit, m[0])) >= _LONG)
+    numbers = (m for m in _NUMBER.finditer(text) if _is_long(m[0]))
     found += [m for m in contacts if m.kind in _CONTACTS]
     found += [Match(m.start(), m.end(), "number") for m in numbers]
     if unspellable:
@@ -97,7 +96,11 @@ class Attempt(NamedTuple):
         return " ".join(shown.split())
 
     def restore(self, output: str) -> tuple[float, str]:
-        """How much repair the model's output needs, and that output with each value once."""
+        """How much repair the model's output needs, and that output with each value once.
+
+        A value costs 1 if it takes the place of a stray one, and 2 if its place is guessed.
+        Removing an invented value costs 1. An edit is (start, end, the value or -1, new text).
+        """
         output = output.replace(_HOLE, "")
         places, strays = self._located(output)
         copied = [i for i in places if self.stand_ins[i] == self.text[slice(*self.values[i][:2])]]
@@ -196,6 +199,11 @@ def attempts(text: str, values: list[Match]) -> list[Attempt]:
         bracketed = bare
     distinct = dict.fromkeys(map(tuple, (written, bracketed, bare)))
     return [Attempt(text, values, list(stand_ins)) for stand_ins in distinct]
+
+
+def _is_long(number: str) -> bool:
+    """A short number may be spelled out, and a range such as 10-15 put in words."""
+    return sum(map(str.isdigit, number)) >= 4 and not regex.fullmatch(r"\d\d-\d\d\d?", number)
 
 
 def _spelling(stand_in: str) -> str:

@@ -101,7 +101,7 @@ def test_a_line_with_no_words_is_copied():
 
 
 @pytest.mark.parametrize(
-    "text", ["50% off, 100%sure", "a < b > c", "it &apos;s 10:30", "[laughs] $5"]
+    "text", ["50% off, 100%sure", "a < b > c", "it &apos;s 10:30 or 10-15", "[laughs] $5"]
 )
 def test_ordinary_text_holds_no_value(text):
     assert not values.find(text)

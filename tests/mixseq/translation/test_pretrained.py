@@ -21,9 +21,9 @@ STORED = Path(__file__).parents[2] / "stored/translators"
 KINDS = "t5", "mt5", "byt5", "marian", "m2m_100", "nllb"
 
 
-def load(kind, folder=None):
+def load(kind):
     languages = ("eng_Latn", "deu_Latn") if kind == "nllb" else ("en", "de")
-    return translation.load_pretrained(folder or STORED / kind, *languages)
+    return translation.load_pretrained(STORED / kind, *languages)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -74,8 +74,9 @@ def test_a_joined_example_has_its_language_codes_once(counting):
     assert np.count_nonzero(sides[1]) == plan.target_tokens
 
 
-def test_adapters_learn_and_leave_the_embedding_and_other_pieces_free(counting):
-    options = {"source_language": "en", "target_language": "de", "adapter_rank": 4, "beam": 1}
+def test_adapters_learn_and_leave_the_embedding_and_other_pieces_free(counting, monkeypatch):
+    monkeypatch.setattr("mixseq.translation.training._examples", lambda *_: {})  # A compilation.
+    options = {"source_language": "en", "target_language": "de", "adapter_rank": 4}
     settings = translation.Training(
         pretrained=STORED / "m2m_100",
         max_tokens=20_000,
