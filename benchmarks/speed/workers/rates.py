@@ -47,6 +47,7 @@ def tuning(name: str, path: str) -> dict[str, float]:
         layers=(-1,),
         train_layers=-1,
         mixup="none",
+        folds=0,
         batch_size=_TUNING_PIECES,
         steps=max(len(pieces.ids) // _TUNING_PIECES, TUNING_WARM_UP + 1),
     )
