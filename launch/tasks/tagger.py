@@ -58,7 +58,7 @@ class Augmenting(Settings):
     input: str = setting(REQUIRED, "Labelled sentences.", reads=True)
     output: str = setting(REQUIRED, "Gets them, and after them the new ones.", writes=True)
     originals: bool = setting(True, "Whether the output has the input's sentences too.")
-    pool: str | None = setting(None, "Unlabelled text, for more words to choose from.", reads=True)
+    pool: str | None = setting(None, "Unlabelled text, for more words outside spans.", reads=True)
 
 
 def train(

@@ -165,8 +165,9 @@ def test_the_discriminator_keeps_only_what_is_under_its_limit(pool, gpt2):
 
 
 def test_fault_a_sentence_of_one_token_has_a_finite_perplexity(encoder, gpt2):
-    pool = [Sentence.from_tokens([letter], ["B-x"]) for letter in "abc"]
+    pool = [Sentence.from_tokens([letter], ["O"]) for letter in "abc"]
     options = {"mixup": "whole", "encoder": encoder, "discriminator": gpt2, "max_perplexity": 1e9}
+    options["density"] = 0
     new = tagging.augment(pool, tagging.MixupSettings(**options), unlabelled=["d e f g h i j"])
     assert new and all(np.isfinite(sentence.meta["perplexity"]) for sentence in new)
 

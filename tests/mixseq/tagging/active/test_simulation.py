@@ -184,7 +184,7 @@ def test_a_simulation_is_what_a_person_gets_from_query(pool, settings, simulated
 
 
 def test_the_first_batch_stands_for_the_pool_unless_the_policy_is_random(settings):
-    pool = [Sentence.from_tokens([*f"{n:03}", *["Oslo"] * 8 * (n < 5)]) for n in range(200)]
+    pool = [Sentence.from_tokens([f"{n}", *["to", "Oslo"] * 9 * (n < 9)]) for n in range(200)]
     firsts = (
         tagging.query(pool, [], settings.replace(policy=p, size=3)) for p in ("nte", "random")
     )
