@@ -83,7 +83,7 @@ def induce(
     vocabulary = corpus_lib.vocabulary_of(sample)
     table = outside.read_table(vectors, vocabulary, [turn.units.words for turn in sample])
     reader, seeded = outside.Reader.of(settings), seeds_lib.find(guide.seeds.names_of, phrases)
-    guide.check(reader, seeded)
+    guide = guide.read_by(reader, seeded)
     corpus = corpus_lib.read(sample, vocabulary, reader, settings.cache_gb, run.progress)
 
     favoured = seeds_lib.find(earlier.steady if earlier else (), phrases)
@@ -139,7 +139,7 @@ def _guided(
     tagger, tagged = whole, (every := whole.tag(sentences, turns, choices))
     if wanted := set(guide.names):
         names = {k: name for k, name in whole.names.items() if name in wanted or not guide.only}
-        schema = guide.schema(whole.encoder, every)
+        schema = guide.schema(every)
         tagger = dataclasses.replace(whole, names=names, schema=schema, only_known=guide.only)
         tagged = tagger.tag(sentences, turns, choices)
     given = {slot.name: kind for slot in tagger.schema if (kind := value_types.named(slot.type))}

@@ -40,12 +40,11 @@ def queries(encoder: "Encoder", slots: Sequence[KnownSlot]) -> np.ndarray:
     return descriptions.queries(viewed, descriptions.shipped().centres)
 
 
-def with_name_parts(encoder: "Encoder", slots: Sequence[KnownSlot]) -> tuple[KnownSlot, ...]:
-    """Marks the slots that mean a first or a last name more than any name of the prior's."""
-    known = descriptions.shipped()
-    nearest = np.argmax(queries(encoder, slots) @ np.vstack([known.of_parts, known.of_names]).T, 1)
-    parts = dict(enumerate(descriptions.NAME_PARTS))
-    return tuple(slot._replace(part=parts.get(n, "")) for slot, n in zip(slots, nearest.tolist()))
+def nearest(encoder: "Encoder", slots: Sequence[KnownSlot]) -> list[str]:
+    """For each slot, the name that means most the same: one of the prior's, or of NAME_PARTS."""
+    known, offered = descriptions.shipped(), [*descriptions.NAME_PARTS, *names.shipped().names]
+    cosines = queries(encoder, slots) @ np.vstack([known.of_parts, known.of_names]).T
+    return [offered[number] for number in cosines.argmax(1).tolist()]
 
 
 def fit(signs: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -22,6 +22,7 @@ from slot_induction.text import Phrase, Runs
 from slotmix import storage
 from slotmix.conversations import Turn
 from slotmix.errors import InputError, note
+from slotmix.prior.descriptions import spelled
 from slotmix.sentence import Sentence
 
 SEED = 3.0  # Nats for a seed, a match, or a value of the slot's own type.
@@ -89,8 +90,8 @@ class Guide:
             return settings.replace(encoder=ENCODER)
         return settings
 
-    def check(self, reader: Reader | None, seeded: Runs) -> None:
-        """Refuses what could only give empty slots."""
+    def read_by(self, reader: Reader | None, seeded: Runs) -> Self:
+        """With each slot's nearest name. Refuses what could only give empty slots."""
         if self._needs_prior and not (reader and reader.prior):
             raise InputError(
                 f"the slot {self._needs_prior[0]} has no examples, list or pattern, and only the "
@@ -100,6 +101,10 @@ class Guide:
             raise InputError(
                 "no seed value occurs in the utterances; give values as they are written"
             )
+        if not (self.slots and reader and reader.prior):
+            return self
+        found = zip(self.slots, described.nearest(reader.loaded, self.slots))
+        return dataclasses.replace(self, slots=tuple(s._replace(nearest=n) for s, n in found))
 
     @property
     def _needs_prior(self) -> list[str]:
@@ -125,21 +130,20 @@ class Guide:
         return Marks(names, fit, settled)
 
     def _fit(self, found: Mentions, reader: Reader | None, clusters: np.ndarray) -> np.ndarray:
+        """A contact goes only to a slot for its kind, however like an order number a phone is."""
         corpus, values, places, said = found
         worded = [(text.phrase(turn.units.words), start, end) for turn, start, end in places]
         seeded = self.seeds.among(worded, [slot.name for slot in self.slots])
         fit = np.zeros(seeded.shape, np.float32)
         kinds, spellings = corpus.kinds[values.starts], [t.units.text(a, b) for t, a, b in places]
         for number, slot in enumerate(self.slots):
-            if slot.values or slot.pattern:
-                matcher = Matcher(slot.values, slot.pattern)
-                seeded[:, number] = list(map(matcher.fits, spellings))
-                fit[~seeded[:, number], number] = marks.REFUSED
+            if limited := bool(slot.values or slot.pattern):
+                seeded[:, number] = list(map(Matcher(slot.values, slot.pattern).fits, spellings))
+            fit[(limited | np.isin(kinds, CONTACTS)) & ~seeded[:, number], number] = marks.REFUSED
             fit[np.isin(kinds, _kinds_of(slot)), number] = SEED
         if reader and reader.prior:
-            fit += described.fit(
-                described.signs(reader.loaded, self.slots, corpus, values, said, seeded)
-            )
+            signs = described.signs(reader.loaded, self.slots, corpus, values, said, seeded)
+            fit += described.fit(signs)
         else:
             fit += np.where(seeds_lib.adopted(seeded, clusters), LEANING, -LEANING)
         return fit + SEED * seeded
@@ -164,17 +168,17 @@ class Guide:
         pinned = (self.earlier.pinned if self.earlier else {}) | self.seeds.pinned(phrases)
         return {seed: names.index(name) for seed, name in pinned.items() if name not in listed}
 
-    def schema(self, reader: Reader | None, tagged: Sequence[Sentence]) -> tuple[KnownSlot, ...]:
+    def schema(self, tagged: Sequence[Sentence]) -> tuple[KnownSlot, ...]:
         """What the model keeps for its rules. Examples, which may be private, are left out."""
         slots = tuple(rules.with_affixes(self.slots, tagged)) if self.slots else ()
-        if slots and reader and reader.prior:
-            slots = described.with_name_parts(reader.loaded, slots)
         every = [*(self.earlier.schema if self.earlier else ()), *slots]
         return tuple({slot.name: slot._replace(examples=()) for slot in every}.values())
 
 
 def _kinds_of(slot: KnownSlot) -> list[str]:
-    """The kinds of `slotmix.patterns` that a slot's type names, or else a contact's name does."""
+    """The kinds of `slotmix.patterns` that a slot's type names, and the contacts that it is for."""
     others = {"uri": ["url"], "date-time": ["date", "time"], "idn-email": ["email"]}
-    named = [kind for kind in CONTACTS if slot.name.lower() == naming.of_kind(kind)]
-    return [kind for kind in (*others.get(slot.type, [slot.type]), *named) if kind]
+    named = [kind for kind in CONTACTS if naming.of_kind(kind) in (slot.name, slot.nearest)]
+    # The prior has no name for a link.
+    linked = ["url"] * spelled(slot.name).endswith(("url", "link", "website"))
+    return [kind for kind in (*others.get(slot.type, [slot.type]), *named, *linked) if kind]

@@ -25,7 +25,7 @@ class KnownSlot(NamedTuple):
     Attributes:
       values, pattern: a closed list and a regular expression. The slot takes nothing else.
       type: a word such as date or integer; in a JSON Schema, the `format` or else the `type`.
-      part, prefixes, suffixes: not given but found by induction, for `rules`.
+      nearest, prefixes, suffixes: not given but found, by `described` and `rules`.
     """
 
     name: str
@@ -34,7 +34,7 @@ class KnownSlot(NamedTuple):
     values: tuple[str, ...] = ()
     pattern: str = ""
     type: str = ""
-    part: str = ""
+    nearest: str = ""
     prefixes: tuple[Phrase, ...] = ()
     suffixes: tuple[Phrase, ...] = ()
 

@@ -25,7 +25,7 @@ class Rules:
         self._slots = {slot.name: slot for slot in slots}
         limited = (slot for slot in self._slots.values() if slot.values or slot.pattern)
         self._matchers = {slot.name: Matcher(slot.values, slot.pattern) for slot in limited}
-        parts = {slot.part: slot.name for slot in reversed(self._slots.values())}
+        parts = {slot.nearest: slot.name for slot in reversed(self._slots.values())}
         self._parts = [parts[part] for part in NAME_PARTS] if set(NAME_PARTS) <= set(parts) else []
 
     def __call__(self, sentence: Sentence) -> Sentence:

@@ -70,6 +70,14 @@ def test_descriptions_alone_give_the_users_names(data):
     assert "time" in [slot.name for slot in result.suggested]
 
 
+def test_a_contact_goes_only_to_a_slot_for_its_kind(data):
+    schema = {"order": "The number of the order", "correo": "La dirección de correo electrónico"}
+    chat = formats.read_sentences("sample:support_chat.csv")
+    result = slot_induction.induce(chat, BEST.replace(rounds=0), schema=schema)
+    (tagged,) = result.predict(["Order GH-104477: al@example.com, +44 7700 900142, www.gh.com/a"])
+    assert labelled(tagged) == {"GH-104477": "order", "al@example.com": "correo"}
+
+
 def test_thai_with_no_spaces_gives_whole_words(data):
     days, places = ["วันจันทร์", "วันศุกร์", "พรุ่งนี้", "วันเสาร์"], ["เชียงใหม่", "ภูเก็ต", "ขอนแก่น", "หาดใหญ่"]
     frames = ["อยากไป{1}{0}ครับ", "{0}อากาศที่{1}เป็นอย่างไร", "ช่วยจองตั๋วไป{1}ให้หน่อย{0}"]

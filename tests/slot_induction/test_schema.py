@@ -93,7 +93,7 @@ def test_matches_are_whole_tokens_and_the_longest():
 
 
 def test_a_name_is_cut_only_if_the_schema_has_both_parts():
-    slots = [KnownSlot("given", part="first_name"), KnownSlot("family", part="last_name")]
+    slots = [KnownSlot("given", nearest="first_name"), KnownSlot("family", nearest="last_name")]
     sentence = marked("Mary-Jo van Dijk and Dr. Wu", family="Mary-Jo van Dijk", given="Dr. Wu")
     expected = [("Mary-Jo", "given"), ("van Dijk", "family"), ("Wu", "family")]
     assert labelled(rules.Rules(slots)(sentence)) == expected
