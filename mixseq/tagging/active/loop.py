@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixseq.tagging import evaluation, result
-from mixseq.tagging.active import inbox, migration, outbox, selection
+from mixseq.tagging.active import inbox, migration, outbox, selection, self_training
 from mixseq.tagging.active.learner import Learner
 from mixseq.tagging.active.slot_features import Predict
 from mixseq.tagging.active.store import Store, key
@@ -181,8 +181,14 @@ class Loop:
 
     def _choose_new(self, size: int) -> list[Sentence]:
         settings, tagger, used = self.settings, self._tagger(), self.store.used()
-        unasked = (sentence for name, sentence in self.pool.items() if name not in used)
-        if not (candidates := list(itertools.islice(unasked, max(settings.max_scored, size)))):
+        first, pool = self_training.reserved(self.sample, settings), list(self.pool.items())
+        last, others = (
+            [s for k, s in part if k not in used] for part in (pool[:first], pool[first:])
+        )
+        candidates = others[: max(settings.max_scored, size)]
+        if result.size_of(candidates)[settings.unit] < size:
+            candidates += last
+        if not candidates:
             note("the pool has run out")
             return []
         rng = np.random.default_rng([settings.seed, len(self.store.asked)])

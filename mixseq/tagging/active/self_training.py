@@ -5,7 +5,7 @@ quite otherwise, they read those too, and so learn from the labels what each slo
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,8 +41,9 @@ def fit(
 
     `start` and `real` are from `fitting.prepare`, and `typical` is for `cross_validation.validate`.
     """
-    sample = formats.split_long(map(start.cut, pool[: settings.max_scored]))
-    checked, unlabelled = _shared_out(sample, real)
+    first, known = reserved(pool, settings), {tuple(sentence.words) for sentence in real}
+    checked = _unlabelled(start, pool[:first], known, _CHECKED_WORDS)
+    unlabelled = _unlabelled(start, pool[first:][: settings.max_scored], known, _TAUGHT_WORDS)
     teaching = settings.self_training and unlabelled and 0 < settings.folds <= len(real)
     reader, kept, about = start.reader, [s.with_spans(()) for s in unlabelled], dict[str, Any]()
     if teaching and slots and not reader.layers.trained:
@@ -61,7 +62,7 @@ def fit(
         )
         tagger, own = _student(start, real, list(map(_overlaid, taught, kept)), run, stage)
     else:
-        tagger, own = fitting.fit(start, real, sample, run=run, stage=stage)
+        tagger, own = fitting.fit(start, real, unlabelled, run=run, stage=stage)
     run.leave_if_cut_short()
     if teachers:
         checked = checked or unlabelled or real
@@ -85,15 +86,27 @@ def _student(
     return fitting.fit(start.replace(steps=steps, mix_rate=rate), text, run=run, stage=stage)
 
 
-def _shared_out(
-    sample: Sequence[Sentence], real: Sequence[Sentence]
-) -> tuple[list[Sentence], list[Sentence]]:
-    """Of the sentences with no labels, up to a sixth to check on, and then some to learn from."""
-    known = {tuple(sentence.words) for sentence in real}
-    others = [sentence for sentence in sample if tuple(sentence.words) not in known]
-    words = np.cumsum([0, *map(len, others)])
-    first = min(int(np.searchsorted(words, _CHECKED_WORDS)), len(others) // 6)
-    return others[:first], others[first : np.searchsorted(words, words[first] + _TAUGHT_WORDS)]
+def reserved(pool: Sequence[Sentence], settings: ActiveSettings) -> int:
+    """How many of the pool's first sentences are kept for the estimate, and asked for only last.
+
+    Batches take the hard sentences out of the rest, on which the tagger would look too good.
+    """
+    words = np.cumsum([len(sentence) for sentence in pool[: len(pool) // 8]])
+    return int(np.sum(words <= _CHECKED_WORDS)) if settings.folds else 0
+
+
+def _unlabelled(
+    tagger: Tagger, records: Iterable[Sentence], known: Container[tuple[str, ...]], words: int
+) -> list[Sentence]:
+    """The first sentences that are not `known`, up to so many words, as the tagger reads them."""
+    sentences: list[Sentence] = []
+    for sentence in (part for r in records for part in formats.split_long([tagger.cut(r)])):
+        if words <= 0:
+            break
+        if tuple(sentence.words) not in known:
+            sentences.append(sentence)
+            words -= len(sentence)
+    return sentences
 
 
 def _agreed(

@@ -6,6 +6,7 @@ import pytest
 
 from mixseq import tagging
 from mixseq.tagging import policies
+from mixseq.tagging.active.store import key
 from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.runtime import loop
@@ -36,7 +37,7 @@ def oracle(pool, asked):
 
 
 def test_fault_the_sentences_labelled_are_those_that_scored_highest(pool, settings, simulated):
-    settings = settings.replace(policy="least_confidence", rounds=1)
+    settings = settings.replace(policy="least_confidence", rounds=1, folds=0)
     first = tagging.simulate(pool, settings.replace(rounds=0))
 
     def doubt(sentence):
@@ -66,6 +67,11 @@ def test_only_labelled_labels_are_read(pool, held_out, settings, simulated):
     again = tagging.simulate(hidden, settings, dev=[s.with_spans(secret) for s in held_out])
     assert again.labelled == simulated.labelled
     np.testing.assert_equal(again.tagger.variables, simulated.tagger.variables)
+
+
+def test_the_sentences_of_the_estimate_are_asked_for_last(pool, settings):
+    settings = settings.replace(initial=70, size=10, rounds=1, steps=1)
+    assert set(tagging.simulate(pool, settings).labelled[70:]) == set(sorted(pool, key=key)[:10])
 
 
 def test_the_curve_counts_what_was_labelled(simulated):
