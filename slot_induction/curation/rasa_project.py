@@ -9,13 +9,13 @@ from pathlib import Path
 import regex
 
 from slot_induction.curation.ontology import CuratedSlot
-from slotmix import storage
+from slotmix import conversations, storage
 from slotmix.errors import note
 from slotmix.formats import rasa
 from slotmix.sentence import Sentence
 
 _HEAD = "# From `slotmix curate`. Emails and long numbers are made up.\n" + rasa.HEAD
-_NOT_METADATA = ("intent", rasa.DETAILS_FIELD)
+_NOT_METADATA = ("intent", rasa.DETAILS_FIELD, conversations.PREVIOUS_TURN)
 FILES = ("config.yml", "domain.yml", "data/nlu.yml", "data/rules.yml")
 
 # Rasa's DEFAULT_SLOT_NAMES, and on the last line some that Rasa Pro adds.

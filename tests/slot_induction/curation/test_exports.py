@@ -182,7 +182,9 @@ def test_rasa_data_has_examples_synonyms_lookups_and_a_domain(trips, tmp_path):
 def test_ids_roles_and_values_reach_rasa(induction_of, marked, tmp_path):
     (own,) = marked(ROLES)
     induction = induction_of([own.with_spans([Span(1, 2, "from"), Span(3, 4, "to")])])
-    own = dataclasses.replace(own, meta={**own.meta, "id": "007"})
+    own = dataclasses.replace(
+        own, meta={**own.meta, "id": "007", "previous_turn": "Is it 4155550134?"}
+    )
     curate(induction, None, [own]).save(out := tmp_path / "out")
     nlu, domain = rasa_files(out)
     (example,) = nlu["nlu"][0]["examples"]
