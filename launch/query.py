@@ -68,7 +68,7 @@ def query(
     shared = "encoding", "approved_only", "keep_conflicts", "keep_columns"
     returned = Reading(**{name: getattr(reading, name) for name in shared})
     labelled = [inbox.LabelFile(p, reading if p in paths else returned) for p in asking.labelled]
-    extras = asking.extras(returned, settings.speaker)
+    extras = asking.extras(returned, settings)
     slots = slot_induction.CuratedModel.load(corpora.locate(asking.slots)) if asking.slots else None
 
     # Any setting or file may change from one round to the next, so none is part of the identity.

@@ -126,7 +126,10 @@ def in_context(sentences: Sequence[Sentence], speaker: str | None) -> list[Sente
 
 
 def _questions(sentences: Sequence[Sentence]) -> Iterator[Sentence | None]:
-    """The last turn by someone else in the same dialogue, or with no speakers, the turn before."""
+    """The last turn by someone else in the same dialogue, or with no speakers, the turn before.
+
+    A turn that has a `PREVIOUS_TURN` answers that, wherever it stands.
+    """
     names, dialogues = _column(sentences, _SPEAKER_FIELDS), _dialogues(sentences)
     latest: dict[Dialogue, tuple[str, Sentence, Sentence | None]] = {}
     for sentence, name, dialogue in zip(sentences, names, dialogues):
@@ -134,6 +137,9 @@ def _questions(sentences: Sequence[Sentence]) -> Iterator[Sentence | None]:
         asked = asked if name and _is(name, last_name) else last
         if (dialogue[1] or _plain(name) in _ROLES) and len(sentence):
             latest[dialogue] = name, sentence, asked
+        if PREVIOUS_TURN in sentence.meta:
+            given = sentence.meta[PREVIOUS_TURN]
+            asked = Sentence.from_text(str(given)) if given else None
         yield asked
 
 

@@ -17,7 +17,7 @@ def train(
     job: jobs.Job, files: tagger.Files, reading: Reading, settings: ActiveSettings
 ) -> dict[str, Any]:
     """Simulates `query`: hides the labels of --train, and reveals those that it asks for."""
-    pool, extras = files.read(reading, settings.speaker)
+    pool, extras = files.read(reading, settings)
     with jobs.open_run("active", job, files, reading, settings) as run:
         result = tagging.simulate(pool, settings, **extras, run=run)
         run.keep(result)

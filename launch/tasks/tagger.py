@@ -8,6 +8,7 @@ from typing import Any
 from mixseq import tagging
 from mixseq.tagging.settings import MixupSettings, TaggerSettings
 from slotmix import conversations, corpora, formats, privacy, span_scores
+from slotmix.errors import note
 from slotmix.formats import rasa
 from slotmix.formats.options import Reading, Writing
 from slotmix.sentence import Sentence
@@ -27,12 +28,14 @@ class Extras(Settings):
         None, "A tagger's workdir, to go on from its weights and with its encoder.", reads=True
     )
 
-    def extras(self, reading: Reading, speaker: str | None) -> dict[str, Any]:
+    def extras(self, reading: Reading, settings: TaggerSettings) -> dict[str, Any]:
         splits = {"dev": self.dev, "test": self.test}
         given: dict[str, Any] = {
-            n: _labelled(reading, [p], speaker) for n, p in splits.items() if p
+            n: _labelled(reading, [p], settings.speaker) for n, p in splits.items() if p
         }
-        return given | {"init": self.init and tagging.Tagger.load(corpora.locate(self.init))}
+        moved = {} if settings.encoder == "auto" else {"encoder": settings.encoder}
+        init = tagging.Tagger.load(corpora.locate(self.init), **moved) if self.init else None
+        return given | {"init": init}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,8 +44,8 @@ class Files(Extras):
         REQUIRED, "Labelled sentences. Commas separate several files.", reads=True
     )
 
-    def read(self, reading: Reading, speaker: str | None) -> tuple[list[Sentence], dict[str, Any]]:
-        return _labelled(reading, self.train, speaker), self.extras(reading, speaker)
+    def read(self, reading: Reading, settings: TaggerSettings) -> tuple[list[Sentence], Any]:
+        return _labelled(reading, self.train, settings.speaker), self.extras(reading, settings)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -65,7 +68,7 @@ def train(
     job: jobs.Job, files: Files, reading: Reading, settings: TaggerSettings
 ) -> dict[str, Any]:
     """Trains a tagger on a pretrained encoder."""
-    labelled, extras = files.read(reading, settings.speaker)
+    labelled, extras = files.read(reading, settings)
     with jobs.open_run("tagger", job, files, reading, settings) as run:
         result = tagging.train(labelled, settings, **extras, run=run)
         run.keep(result)
@@ -98,6 +101,7 @@ def evaluate(job: systems.Evaluation, reading: Reading) -> dict[str, Any]:
     """Gives span precision, recall and F1, and with --against tests the difference in F1."""
     gold = formats.read_sentences(job.gold, reading)
     ours, theirs = job.sentences("test_predictions.jsonl", reading)
+    gold = _tagged_turns(gold, [*ours, *theirs])
     scores = systems.scores(ours, theirs, lambda run: span_scores.score(gold, run))
     if theirs:
         counts = ([span_scores.counts(gold, run) for run in runs] for runs in (ours, theirs))
@@ -115,6 +119,16 @@ def augment(
     new = rasa.inherited(tagging.augment(real, settings, pool), real)
     written = formats.write_sentences(files.output, real * files.originals + new, writing)
     return {**dataclasses.asdict(written), "generated": len(new), "output": files.output}
+
+
+def _tagged_turns(gold: list[Sentence], runs: list[list[Sentence]]) -> list[Sentence]:
+    """Without the labels of the agents' turns, if no run has tagged any of those."""
+    speaker = conversations.choose_speaker(gold, None)
+    spoken = conversations.spoken_by(gold, speaker)
+    if all(spoken) or any(s.spans for run in runs for s, own in zip(run, spoken) if not own):
+        return gold
+    note(f"only the turns of `{speaker}` were tagged, so only those are scored")
+    return [s if own else s.with_spans(None) for s, own in zip(gold, spoken)]
 
 
 def _labelled(reading: Reading, paths: Iterable[str], speaker: str | None) -> list[Sentence]:

@@ -51,7 +51,8 @@ class HeldOut:
         """The scores of each split, and as `f1` that of test, or else of dev."""
         scored, seen = UNSCORED, set(map(key, labelled))
         for name, gold in self._splits.items():
-            found = tagger.predict(gold, progress)
+            pairs = zip(gold, tagger.predict(gold, progress))  # Others' turns have no labels.
+            found = [own.with_spans(()) if truth.spans is None else own for truth, own in pairs]
             own = span_scores.score(gold, found) | _overlap(name, gold, found, seen)
             own |= {"errors": count_errors(gold, found), "reliability": reliability(gold, found)}
             figures = {**scored.figures, "f1": own["f1"], "scored_on": name, name: own}

@@ -42,7 +42,7 @@ def prepare(
 ) -> tuple[Tagger, list[Sentence]]:
     """The tagger that training starts from, and the labelled sentences as it reads them.
 
-    It has the architecture and the weights of `init`, and its types too if the labels share any.
+    It has the architecture and weights of `init`, and its types unless the labels have only others.
     """
     if not (labelled := list(filter(len, labelled))):
         raise InputError("there are no labelled words to train on")
@@ -50,7 +50,7 @@ def prepare(
     rules, context = cuts.learn(labelled), any(s.meta.get(PREVIOUS_TURN) for s in labelled)
     start = Tagger(settings.for_text(labelled), labels, {}, rules, types, context)
     if init:
-        kept = init.labels if {*labels} & {*init.labels} else ()
+        kept = () if labels and {*labels}.isdisjoint(init.labels) else init.labels
         start = dataclasses.replace(
             init.with_labels({*labels, *kept}),
             settings=settings.replace(**{n: getattr(init.settings, n) for n in _ARCHITECTURE}),

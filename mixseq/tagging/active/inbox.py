@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from mixseq.tagging.active.store import Source, from_json, to_json
 from mixseq.tagging.active.workdir import Workdir, digest
 from mixseq.tagging.model import tags as tags_lib
-from slotmix import formats, hosts, privacy, storage
+from slotmix import conversations, formats, hosts, privacy, storage
+from slotmix.errors import note
 from slotmix.formats import Reading
 from slotmix.formats.records import SKIPPED
 from slotmix.sentence import Sentence, as_sentences
@@ -23,7 +24,7 @@ Labelled = Iterable[Sentence | storage.PathLike | LabelFile]
 
 
 def read(
-    workdir: Workdir, labelled: Labelled, keep_columns: Collection[str]
+    workdir: Workdir, labelled: Labelled, keep_columns: Collection[str], speaker: str | None
 ) -> tuple[list[Source], dict[str, str]]:
     """The records of each file, of the workdir's own if edited, and of the loose sentences.
 
@@ -38,16 +39,25 @@ def read(
     for path, reading in (one for one in given if isinstance(one, LabelFile)):
         if (name := workdir.name(path)) not in map(workdir.name, workdir.labelled_files):
             records = formats.read_sentences(path, reading, keep_blank=True)
+            records = _own_turns(records, speaker)
             marked = formats.marks_review(path, reading)
             sources.append(Source(name, records, marked or reading.approved_only, str(path)))
     for name, edit, rows in json.loads(hosts.once(lambda: _edits(workdir))):
         sources.append(Source(name, records := from_json(rows), reviewed=True, path=name))
         if all(record.spans is not None for record in filter(len, records)):
             whole_edits[name] = edit
-    sources.append(Source("", sentences, reviewed=True))
+    sources.append(Source("", _own_turns(sentences, speaker), reviewed=True))
     keep = *keep_columns, SKIPPED
     sources = [s._replace(records=privacy.without_unused(s.records, keep)) for s in sources]
     return sources, whole_edits
+
+
+def _own_turns(records: list[Sentence], speaker: str | None) -> list[Sentence]:
+    """Of whole conversations, the speaker's turns in context. A batch's are in no order."""
+    turns = conversations.in_context(records, speaker)
+    if others := [r for r, turn in zip(records, turns) if turn is None and r.spans]:
+        note(f"left out {len(others):,} labelled turns not by `{speaker}`; see --speaker")
+    return [turn for turn in turns if turn is not None] if None in turns else records
 
 
 def _edits(workdir: Workdir) -> str:

@@ -57,8 +57,7 @@ class Learner:
     @functools.cached_property
     def tagger(self) -> Tagger | None:
         """The last whole round's, unless that was trained on another encoder."""
-        settings = self.init.settings if self.init else self.settings
-        own = {"encoder": settings.encoder, "cache_gb": self.settings.cache_gb}
+        own = {"encoder": self.settings.encoder, "cache_gb": self.settings.cache_gb}
         try:
             about = self.progress.tagger
             return Tagger.unpack(self._arrays, about, **own) if about else None

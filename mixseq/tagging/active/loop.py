@@ -88,6 +88,7 @@ class Loop:
             note(f"{left_out:,} sentences of the pool are in --dev or --test, so they are left out")
         self.pool = {name: _raw(sentence) for name, sentence in self.pool.items()}
         self.sample = list(itertools.islice(self.pool.values(), _SAMPLE))
+        settings = settings.replace(encoder=init.settings.encoder) if init else settings
         self.settings, self.run = settings.for_text(self.sample or given), run or Run()
         self._slots, self._reading = _remembering(slots) if slots else None, reading
         migration.migrate(self.run, given, self.settings, reading.keep_columns)
@@ -123,7 +124,8 @@ class Loop:
 
     def take(self, labelled: inbox.Labelled) -> dict[str, int]:
         """From files and sentences to the store, which is saved before any training starts."""
-        sources, whole_edits = inbox.read(self._workdir, labelled, self._reading.keep_columns)
+        columns, speaker = self._reading.keep_columns, self.settings.speaker
+        sources, whole_edits = inbox.read(self._workdir, labelled, columns, speaker)
         counts = self.store.take(sources, self.pool, self._reading.keep_conflicts)
         if self.store.answers:
             for draft in outbox.draft_labelled(self._workdir, self.store.labelled(), whole_edits):
@@ -228,13 +230,16 @@ def _raw(sentence: Sentence) -> Sentence:
 
 
 def _remembering(slots: Predict) -> Predict:
-    """Tags each text once, however many steps of a round want it."""
+    """Tags each text once, however many steps of a round want it, and keeps its tokens."""
     found: dict[tuple[str, ...], Sentence] = {}
 
     def predict(sentences: list[Sentence]) -> list[Sentence]:
         keys = [tuple(sentence.words) for sentence in sentences]
         new = {words: s.with_spans(None) for words, s in zip(keys, sentences) if words not in found}
-        found.update(zip(new, slots(list(new.values())) if new else (), strict=True))
+        tagged = slots(list(new.values())) if new else ()
+        for words, own in zip(new, tagged, strict=True):
+            same = len(own) == len(words)  # A curated tagger may have cut some words.
+            found[words] = own if same else cuts.onto(new[words].offsets, own)
         return [s.with_spans(found[words].spans or ()) for words, s in zip(keys, sentences)]
 
     return predict

@@ -38,12 +38,17 @@ def learn(labelled: Iterable[Sentence]) -> tuple[str, ...]:
 
 
 def apply(rules: Collection[str], sentence: Sentence) -> Sentence:
-    """The sentence as a tagger reads it. A span that ends inside a token grows to its edge."""
+    """The sentence as a tagger reads it."""
     if sentence.tokenized:
         return sentence
     places = _words(sentence)
     if rules:
         places = tuple(part for word in places for part in _parts(rules, sentence.text, *word))
+    return onto(places, sentence)
+
+
+def onto(places: tokenizing.Offsets, sentence: Sentence) -> Sentence:
+    """The same text in other tokens, with each span grown to their edges."""
     if places == sentence.offsets:
         return sentence
     starts, ends = zip(*places)

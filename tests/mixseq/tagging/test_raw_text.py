@@ -1,6 +1,7 @@
 """Raw text and conversations, from a file of labels to predictions."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 
 from mixseq import tagging
 from mixseq.tagging import pairing
-from slotmix import formats, span_scores
+from slotmix import conversations, formats, span_scores
 from slotmix.errors import InputError
+from slotmix.formats import offsets
 from slotmix.sentence import Sentence
 from slotmix.spans import Span
 
@@ -68,6 +70,56 @@ def test_a_short_answer_is_tagged_by_its_question_and_only_the_users_turns_are(
     assert "previous_turn" not in Path("out.jsonl").read_text()
     alone = Sentence.from_text("A", meta={"previous_turn": "meet and"})
     assert tagging.Tagger.load("run").predict([alone])[0].spans == (Span(0, 1, "person"),)
+
+
+def test_agents_turns_are_context_for_query_and_are_not_scored(
+    call, settings, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    turns = [
+        {"dialogue": city, "role": role, "text": text, "spans": [[0, len(city), "city"]]}
+        for city in ("Oslo", "Rome", "Paris")
+        for role, text in [("agent", f"{city} today"), ("user", city)]
+    ]
+    formats.write_lines(chat := "chat.jsonl", map(json.dumps, turns))
+    flags = {"encoder": settings.encoder, "steps": 60, "learning_rate": 0.01, "dropout": 0.1}
+    flags |= {"folds": 0, "workdir": "run", "labelled": chat}
+    assert call("query", pool=chat, **flags)["sentences"] == 3
+    assert call("query", pool=chat, test=chat, **flags)["f1"] == 100
+    asked = [s.meta["previous_turn"] for s in formats.read_sentences("run/labelled.jsonl")]
+    assert asked == ["Oslo today", "Rome today", "Paris today"]
+    call("predict", model="run", input=chat, output="out.jsonl")
+    for predicted, spans in ("out.jsonl", 3), ("run", 3), (chat, 6):
+        scores = call("evaluate", task="tagger", gold=chat, predicted=predicted)
+        assert (scores["f1"], scores["gold"]) == (100, spans)
+
+
+def test_slots_that_cut_words_and_read_the_question_fill_a_batch(settings):
+    def slots(sentences):
+        assert all(turn.question.words[0] == "who" for turn in conversations.turns(sentences, None))
+        return [offsets.with_marks(s, [(0, 4, "person"), (10, 14, "city")]) for s in sentences]
+
+    pool = [Sentence.from_text("Anna's in Oslo today", meta={"previous_turn": "who is where"})]
+    [found] = tagging.query(pool, [], settings, slots=slots).batch
+    assert found.tags == ["B-person", "O", "B-city", "O"]
+
+
+def test_init_keeps_its_encoder_though_that_moves_and_its_types_until_there_are_others(
+    call, pool, settings, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(settings.encoder, "old")
+    first = tagging.train(pool, settings.replace(encoder="old", steps=1))
+    first.save("first")
+    quick, empty = settings.replace(encoder="auto", steps=1), [pool[0].with_spans(())]
+    result = tagging.query(pool, empty, quick, init=first.tagger)
+    assert result.summary["settings"]["encoder"] == first.tagger.settings.encoder
+    assert result.tagger.labels == first.tagger.labels
+
+    formats.write_sentences("train.conll", pool)
+    flags = {"task": "tagger", "train": "train.conll", "init": "first", "steps": 1, "folds": 0}
+    call("train", **flags, encoder=shutil.move("old", "new"), workdir="second")
+    assert tagging.Tagger.load("second").settings.encoder.endswith("new")
 
 
 def test_init_goes_on_from_a_taggers_weights_and_takes_new_types(pool, held_out, settings):
