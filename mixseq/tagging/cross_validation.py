@@ -37,7 +37,7 @@ def validate(
     reader: Reader | None = None,
     typical: int | None = None,
 ) -> Folds:
-    """Takes what `fitting.prepare` gives. With too few sentences, there are no folds.
+    """Takes what `preparation.prepare` gives. With too few sentences, there are no folds.
 
     Only the first `typical` are held out. Those that a policy chose later are ambiguous beyond
     what a tagger can tell, and would make it doubt ordinary text.
@@ -45,19 +45,20 @@ def validate(
     count, reader = start.settings.folds, reader or start.reader
     taggers, odds, right, wanted = [], list[float](), list[bool](), 0
     for fold in range(count if len(real) >= count else 0):
-        if wanted < _ENOUGH:
-            held = range(len(real))[fold:typical:count]
-            rest = [sentence for index, sentence in enumerate(real) if index not in held]
-            own = start.replace(seed=(start.settings.seed + fold + 1) % 2**31)
-            run.leave_if_cut_short()
-            tagger, _ = fitting.fit(own, rest, run=run, stage=stage_of(stage, fold), reader=reader)
-            run.leave_if_cut_short()
-            taggers.append(tagger)
-            beliefs = tagger.beliefs(reader(unseen := real[fold:typical:count], run))
-            gold = _marks(tags_lib.runs(tags_lib.encode(unseen, start.labels)))
-            odds += beliefs.odds(beliefs.spans).tolist()
-            right += [span in gold for span in _marks(beliefs.spans)]
-            wanted += len(gold)
+        held = range(len(real))[fold:typical:count]
+        rest = [sentence for index, sentence in enumerate(real) if index not in held]
+        own = start.replace(seed=(start.settings.seed + fold + 1) % 2**31)
+        run.leave_if_cut_short()
+        tagger, _ = fitting.fit(own, rest, run=run, stage=stage_of(stage, fold), reader=reader)
+        run.leave_if_cut_short()
+        taggers.append(tagger)
+        beliefs = tagger.beliefs(reader(unseen := real[fold:typical:count], run))
+        gold = _marks(tags_lib.runs(tags_lib.encode(unseen, start.labels)))
+        odds += beliefs.odds(beliefs.spans).tolist()
+        right += [span in gold for span in _marks(beliefs.spans)]
+        wanted += len(gold)
+        if wanted >= _ENOUGH:
+            break
     missed = (wanted - sum(right) + _USUAL) / (len(right) - sum(right) + _USUAL)
     f1 = round(200 * sum(right) / max(wanted + len(right), 1), 2) if taggers else None
     return Folds(taggers, Calibration.fit(np.array(odds), np.array(right), missed), f1)

@@ -12,15 +12,10 @@ import numpy as np
 from mixseq.tagging import learning, report
 from mixseq.tagging.data.batches import Examples
 from mixseq.tagging.data.generation import Generator
-from mixseq.tagging.model import cuts
 from mixseq.tagging.model import network as network_lib
-from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.model.states import SENTENCES_AT_ONCE, Reader, States
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger
-from slotmix import formats, value_types
-from slotmix.conversations import PREVIOUS_TURN
-from slotmix.errors import InputError
 from slotmix.run import Run
 from slotmix.runtime import loop, trees
 from slotmix.sentence import Sentence
@@ -29,37 +24,11 @@ MIN_STEPS, _PASSES = 200, 6  # Twice as many gained nothing on dev.
 _HEAD_DECAY, _ENCODER_DECAY = 3.0, 0.01
 _DECAY_STEPS = 400  # A longer training spreads the head's decay, or would forget as it learns.
 _SCALING_SAMPLE = 4096
-_ARCHITECTURE = ("encoder", "layers", "train_layers", "recase", "head_width")
 
 
 class Fitted(NamedTuple):
     tagger: Tagger
     about: dict[str, Any]  # JSON values, such as the steps and what was mixed.
-
-
-def prepare(
-    labelled: Sequence[Sentence], settings: TaggerSettings, init: Tagger | None = None
-) -> tuple[Tagger, list[Sentence]]:
-    """The tagger that training starts from, and the labelled sentences as it reads them.
-
-    It has the architecture and weights of `init`, and its types unless the labels have only others.
-    """
-    if not (labelled := list(filter(len, labelled))):
-        raise InputError("there are no labelled words to train on")
-    labels, types = tags_lib.labels_of(labelled), value_types.infer(labelled)
-    rules, context = cuts.learn(labelled), any(s.meta.get(PREVIOUS_TURN) for s in labelled)
-    start = Tagger(settings.for_text(labelled), labels, {}, rules, types, context)
-    if init:
-        kept = () if labels and {*labels}.isdisjoint(init.labels) else init.labels
-        start = dataclasses.replace(
-            init.with_labels({*labels, *kept}),
-            settings=settings.replace(**{n: getattr(init.settings, n) for n in _ARCHITECTURE}),
-            cuts=tuple(sorted({*rules, *init.cuts})),
-            types={**{label: init.types[label] for label in kept if label in init.types}, **types},
-            reads_context=context or init.reads_context,
-        )
-    start.reader.encoder.check_reads([sentence.words for sentence in labelled])
-    return start, formats.split_long(map(start.cut, labelled))
 
 
 def fit(
@@ -71,7 +40,7 @@ def fit(
     stage: str = "tagger",
     reader: Reader | None = None,
 ) -> Fitted:
-    """Takes what `prepare` gives. `unlabelled` lends words to generated text."""
+    """Takes what `preparation.prepare` gives. `unlabelled` lends words to generated text."""
     run, settings = run or Run(), start.settings
     generator = Generator(real, settings, unlabelled, start.labels)
     # A stopgap must not take the place of a tagger that has already had some training.

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from mixseq.tagging import cross_validation, evaluation, fitting, report, result
+from mixseq.tagging import cross_validation, evaluation, fitting, preparation, report, result
 from mixseq.tagging.model import tags as tags_lib
 from mixseq.tagging.settings import TaggerSettings
 from mixseq.tagging.tagger import Tagger
@@ -28,7 +28,7 @@ def train(
     if not tags_lib.labels_of(labelled):
         raise InputError("no training sentence has a span, so there is nothing to learn")
 
-    start, real = fitting.prepare(labelled, settings, init)
+    start, real = preparation.prepare(labelled, settings, init)
     (tagger, about), scored = fitting.fit(start, real, run=run), evaluation.UNSCORED
     with run.stoppable():
         run.leave_if_cut_short()

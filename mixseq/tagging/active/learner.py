@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from mixseq.tagging import cross_validation, evaluation, fitting, result
+from mixseq.tagging import cross_validation, evaluation, fitting, preparation, result
 from mixseq.tagging.active import self_training
 from mixseq.tagging.active.slot_features import Predict
 from mixseq.tagging.active.store import key
@@ -78,9 +78,8 @@ class Learner:
             self._save()
             return self._discard_begun()
         if self.tagger is None:  # Time ran out, and there is no whole round's tagger to leave.
-            self.tagger = fitting.stopgap(
-                *fitting.prepare(labelled, self.settings, self.init)
-            ).tagger
+            start, real = preparation.prepare(labelled, self.settings, self.init)
+            self.tagger = fitting.stopgap(start, real).tagger
         return None
 
     def _recipe(self, labelled: Sequence[Sentence]) -> str:
@@ -104,12 +103,20 @@ class Learner:
             note("the last round had --slots and this one has none, so the tagger may be worse")
         first = progress.curve[0]["sentences"] if progress.curve else len(labelled)
         typical = len(formats.split_long(labelled[: max(first, _LEAST_TYPICAL)]))
-        start, real = fitting.prepare(labelled, self.settings, self.init)
+        start, real = preparation.prepare(labelled, self.settings, self.init)
         tagger, about = self_training.fit(
             start, real, typical, self.pool, self.slots, self.settings, self.run, progress.begun[1]
         )
+        self._record(labelled, new, about)
+        progress.recipe, progress.seen = wanted, list(map(key, labelled))
+        self._arrays, progress.tagger = tagger.pack()
+        return tagger
+
+    def _record(self, labelled: Sequence[Sentence], new: Sequence[Sentence], about: Row) -> None:
+        """Only `new` texts add a point to the curve. Anything else mends the last one."""
+        progress = self.progress
         scores = progress.last_round["new_labels"]
-        if new:  # Only new texts add a point to the curve. Anything else mends the last one.
+        if new:
             before = self.tagger or self.init
             scores = before and {
                 "sentences": len(new),
@@ -120,9 +127,6 @@ class Learner:
         f1["estimated_f1"] = about.get("estimated_f1")
         progress.curve[-1] |= {**result.size_of(labelled), **f1, "steps": about["steps"]}
         progress.last_round = {**f1, "new_labels": scores, **about}
-        progress.recipe, progress.seen = wanted, list(map(key, labelled))
-        self._arrays, progress.tagger = tagger.pack()
-        return tagger
 
     def _forget(self) -> None:
         """Once every label is withdrawn, so is the tagger that learned from them."""

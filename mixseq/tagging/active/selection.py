@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from mixseq.tagging import fitting, policies
+from mixseq.tagging import fitting, policies, preparation
 from mixseq.tagging.model.beliefs import Beliefs
 from mixseq.tagging.model.states import Reader
 from mixseq.tagging.settings import ActiveSettings
@@ -40,7 +40,7 @@ def by_policy(
     def member(number: int) -> Tagger:
         """The first is the tagger. The others differ in their seed, and keep no checkpoints."""
         seed = int(np.random.default_rng([settings.seed, number]).integers(2**31))
-        start, real = fitting.prepare(labelled, tagger.settings.replace(seed=seed))
+        start, real = preparation.prepare(labelled, tagger.settings.replace(seed=seed))
         return (
             fitting.fit(dataclasses.replace(start, cuts=tagger.cuts), real).tagger
             if number

@@ -39,7 +39,7 @@ def fit(
 ) -> fitting.Fitted:
     """A calibrated tagger, with its `estimated_f1` on the `pool`, which is a random sample.
 
-    `start` and `real` are from `fitting.prepare`, and `typical` is for `cross_validation.validate`.
+    `start` and `real` are from `preparation`, and `typical` is for `cross_validation.validate`.
     """
     first, known = reserved(pool, settings), {tuple(sentence.words) for sentence in real}
     checked = _unlabelled(start, pool[:first], known, _CHECKED_WORDS)

@@ -6,7 +6,7 @@ import pytest
 import scipy.special
 
 from mixseq import tagging
-from mixseq.tagging import fitting, learning
+from mixseq.tagging import fitting, learning, preparation
 from mixseq.tagging.data.batches import Examples, lay_out
 from mixseq.tagging.data.generation import Generator
 from mixseq.tagging.model.states import Reader
@@ -82,7 +82,7 @@ def test_fault_mixup_gets_no_more_steps_than_its_baseline(pool, settings, monkey
     )
     for mixup, space in [("none", "states"), ("subsequence", "states"), ("mention", "words")]:
         own = settings.replace(steps=None, mixup=mixup, mix_space=space)
-        fitting.fit(*fitting.prepare(pool * 30, own))
+        fitting.fit(*preparation.prepare(pool * 30, own))
     assert len(set(steps)) == 1 and steps[0] > fitting.MIN_STEPS
 
 
