@@ -125,6 +125,12 @@ def in_context(sentences: Sequence[Sentence], speaker: str | None) -> list[Sente
     ]
 
 
+def are_turns(sentences: Sequence[Sentence]) -> list[bool]:
+    """Whether each belongs to a conversation."""
+    fields = *_DIALOGUE_FIELDS, *_SPEAKER_FIELDS[:2], _plain(PREVIOUS_TURN)
+    return list(map(bool, _column(sentences, fields)))
+
+
 def _questions(sentences: Sequence[Sentence]) -> Iterator[Sentence | None]:
     """The last turn by someone else in the same dialogue, or with no speakers, the turn before.
 

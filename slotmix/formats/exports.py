@@ -9,7 +9,7 @@ from typing import Any
 
 import regex
 
-from slotmix import spans, tokenizing
+from slotmix import conversations, spans, tokenizing
 from slotmix.errors import InputError, note
 from slotmix.formats import (
     annotations,
@@ -108,7 +108,9 @@ def _parse(
             if labels == "withheld" and len(given.tags or ()) == len(tokens or f"{text}".split()):
                 blank = ["O"] * len(given.tags or ())
                 sentence = records.build(text, tokens, blank, _meta(record), origin)
-            return sentence.with_spans(None), Given()
+            is_cut_by_spans = any(given.spans.values()) and text is not None
+            kept = sentence.tokenized and not is_cut_by_spans
+            return dataclasses.replace(sentence, spans=None, tokenized=kept), Given()
         given.vouched = bool(tokens or given.values) or "'text'" in str(given.spans)
         if tokens is not None and any(given.spans.values()):
             _count_tokens(given, sentence, text, by_token, reading)
@@ -181,9 +183,9 @@ def settled(
     """Names the `marked` records that label one text in two ways. Training goes without them."""
     if reading.keep_conflicts:
         return found
-    copies = collections.defaultdict(list)
-    for sentence in marked:
-        if "dialogue" not in sentence.meta:  # There, what a text means depends on the turn before.
+    copies, marked = collections.defaultdict(list), list(marked)
+    for sentence, is_turn in zip(marked, conversations.are_turns(marked)):
+        if not is_turn:  # What a turn means depends on the one before.
             copies[unicodedata.normalize("NFC", sentence.text)].append(sentence)
     groups = [g for g in copies.values() if g[1:] and len(set(map(_cut_up, g))) > 1]
     fate = "left out, unless you give --keep_conflicts" if labels == "required" else "all are kept"

@@ -9,6 +9,7 @@ import pytest
 
 from mixseq import tagging
 from mixseq.tagging import pairing
+from mixseq.tagging.model import cuts
 from slotmix import conversations, formats, span_scores
 from slotmix.errors import InputError
 from slotmix.formats import offsets
@@ -162,3 +163,17 @@ def test_augmented_text_has_one_parents_types_and_no_word_of_another(pool, setti
     new = tagging.augment(pool, settings.replace(mixup="span", mix_rate=1))
     assert len(new) > 40
     assert all(types[word] == tag[2:] for s in new for word, tag in zip(s.words, s.tags))
+
+
+def test_tokens_that_gold_spans_cut_are_joined_again_in_a_file_that_is_tagged(tmp_path):
+    gold = formats.read_sentences(INPUTS / "en_test.jsonl")
+    formats.write_sentences(tmp_path / "gold.jsonl", gold)
+    for sentence in formats.read_sentences(tmp_path / "gold.jsonl", labels="withheld"):
+        assert cuts.apply((), sentence).tokens == Sentence.from_text(sentence.text).tokens
+
+
+@pytest.mark.parametrize("field", ["conversation_id", "previous_turn"])
+def test_an_answer_may_have_other_labels_after_another_question(field, tmp_path):
+    turns = [{field: label, "text": "four", "spans": [[0, 4, label]]} for label in ("time", "size")]
+    formats.write_lines(tmp_path / "turns.jsonl", map(json.dumps, turns))
+    assert len(formats.read_sentences(tmp_path / "turns.jsonl", labels="required")) == 2
