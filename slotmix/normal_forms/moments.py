@@ -17,6 +17,7 @@ _DATE_WORDS = {
     "m9": "sept",
     "w": "mon tue tues wed thu thur thurs fri sat sun 周一 周二 周三 周四 周五 周六 周日",
     "~": "week weekend month 周末",
+    lexicon.UNCLEAR: "ammorgen demañana",  # Both say "in the morning".
     "days": "day days",
     "ago": "dayago daysago",
     "+0": "today tonight thisevening thisafternoon thismorning heute aujourd'hui hoy hoje oggi "

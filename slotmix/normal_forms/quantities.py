@@ -15,9 +15,10 @@ _MODIFIERS = (
     "extra other others max min maximum minimum ish st nd rd th m b bn mn lakh lakhs crore billion "
     "billions grand third thirds am pm h hr hrs mins sec secs km mi kg g lb lbs oz ft cm mm "
     "percent docena docenas douzaine douzaines dutzend dúzia dúzias dozzine más 多 半 几 幾 "
-    "来 余 打 以上 以下 以内 左右 点 點 時 이상 이하"
+    "来 余 打 以上 以下 以内 左右 点 點 時 이상 이하 hundert thousands fewer below above odd "
+    "something"
 )
-_UNITS = "second minute hour week month year kilometer mile meter kilogram gram pound liter"
+_UNITS = "second minute hour week month year kilometer mile meter inch kilogram gram pound liter"
 _CODES = "USD EUR GBP CHF JPY CNY INR CAD AUD NZD BRL MXN PLN RUB KRW THB IDR VND SEK NOK DKK TWD"
 # A sign or word that several currencies share tells only that this is money.
 _CURRENCIES = {
@@ -48,11 +49,12 @@ def number(text: str) -> int | float | None:
 
 def amount(text: str) -> dict[str, Any] | None:
     """The `amount`, and its `currency` as an ISO code, or None if that is not plain, as with $."""
+    text = re.sub(r"^[-−]([^\d\s-]{1,3} ?)(?=\d)", r"\1 -", text)  # -$5 is $ -5.
     symbols = _read(text, _amount_words())
     match = re.fullmatch(rf"(?:¤\w* )?{_NUMBER}(?: ¤\w*)?", symbols)
     codes = set(re.findall(r"¤(\w+)", symbols))
-    # Three decimals are seen on the price of fuel, which is written in these ways.
-    fuel = re.search(r"[$£] ?\d\.\d|^\d,\d+ ?€", text)
+    # Three decimals are seen on the price of fuel or of a share, which is written in these ways.
+    fuel = re.search(r"[$£] ?\d+\.\d|^\d,\d+ ?€", text)
     value = _value(match, whole=not fuel) if match and len(codes) < 2 else None
     return None if value is None else {"amount": value, "currency": min(codes, default=None)}
 
@@ -91,13 +93,21 @@ def _amount_words() -> Lexicon:
     for phrase, value in lexicon.spelled("number,::compact-long", counts):
         if match := re.fullmatch(r"(\d+)(\D+)", phrase):
             scales.append((match[2], f"×{value // int(match[1])}"))
+    # Languages disagree on what a billion is.
+    vast = lexicon.spelled("number,::compact-long", (n * 10**p for n in (1, 2, 5) for p in (9, 12)))
+    unclear = lexicon.of((re.sub(r"\d", "", phrase), UNCLEAR) for phrase, _ in vast)
     fixed = lexicon.listed({"": _FILLERS, UNCLEAR: _MODIFIERS, **_CURRENCIES})
-    return {**lexicon.of(scales), **lexicon.numbers(), **fixed}
+    return {**unclear, **lexicon.of(scales), **lexicon.numbers(), **fixed}
 
 
 @functools.cache
 def _number_words() -> Lexicon:
-    """A slot may mix weeks with days, or miles with kilometres, so a measure is no number."""
+    """A slot may mix weeks with days, or miles with kilometres, so a measure is no number.
+
+    Nor is an ordinal a noun that is counted, in "twenty-first" or "two fifths".
+    """
     styles = (f"number,::unit/{unit} unit-width-full-name" for unit in _UNITS.split())
-    phrases = (phrase for style in styles for phrase, _ in lexicon.spelled(style, (1, 2, 5)))
+    phrases = [phrase for style in styles for phrase, _ in lexicon.spelled(style, (1, 2, 5))]
+    ordinals = lexicon.spelled("spellout,%spellout-ordinal", range(1, 21), "en")
+    phrases += [phrase + plural for phrase, _ in ordinals for plural in ("", "s")]
     return {**lexicon.of((re.sub(r"\d", "", p), UNCLEAR) for p in phrases), **_amount_words()}

@@ -15,7 +15,7 @@ NORMAL = {
         250: ["two hundred and fifty", "二百五十", "两百五十"],
         1500: ["1,500 people", "1 500", "1.5k", "one thousand five hundred"],
         1234567.5: ["1,234,567.5", "1.234.567,5", "12,34,567.5"],
-        2_000_000: ["2 million", "two million", "2 millones", "200万"],
+        2_000_000: ["2 million", "two million", "2 millones", "2 millions", "200万"],
         2.5: ["2.5 stars", "2,5"],
         -5: ["-5"],
         None: [
@@ -31,6 +31,8 @@ NORMAL = {
                 "3rd",
             ),
             *("2 billion", "five six", "one and a half", ".5", "", "9" * 5000, "50%", "$5", "½"),
+            *("twenty-first", "two fifths", "4 trillion", "2 Milliarden", "1 bilhão", "10 below"),
+            "1.125 inches",
         ],
     },
     "time": {
@@ -87,10 +89,12 @@ def test_an_amount_has_a_currency_only_if_that_is_plain():
         "US$ 5k": (5000, "USD"),
         "3万円": (30_000, "JPY"),
         "40": (40, None),
+        "-£5": (-5, "GBP"),
+        "-EUR 1.200": (-1200, "EUR"),
     }
     found = {text: value_types.normal_form("amount", text) for text in expected}
     assert found == {k: {"amount": a, "currency": c} for k, (a, c) in expected.items()}
-    for text in ("under $50", "$5-10", "$3.499", "€5 USD", "50 cents", "cheap"):
+    for text in ("under $50", "$5-10", "$3.499", "$10.125", "€5 USD", "50 cents", "cheap"):
         assert value_types.normal_form("amount", text) is None, text
 
 
@@ -103,7 +107,8 @@ def test_tomorrow_counts_from_the_records_own_day(tmp_path):
     assert tagged("明天", datetime.date(2027, 2, 28)).spans[0].normal == "2027-03-01"
     assert tagged("in ten days", "2027-02-28").spans[0].normal == "2027-03-10"
     assert tagged("3 days ago", "2027-02-28").spans[0].normal == "2027-02-25"
-    assert tagged("next Friday", "2027-02-28").spans[0].normal is None
+    for text in ("next Friday", "am Morgen", "de mañana"):
+        assert tagged(text, "2027-02-28").spans[0].normal is None
     formats.write_sentences(tmp_path / "o.jsonl", [tagged("yesterday", "2027-01-01 09:30")])
     assert '"score": 0.5, "normal": "2026-12-31"' in (tmp_path / "o.jsonl").read_text()
     with pytest.raises(InputError, match="write it as 2027-03-04"):
