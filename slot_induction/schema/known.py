@@ -9,13 +9,14 @@ import yaml
 
 from slot_induction.schema.matching import Matcher
 from slot_induction.text import Phrase
-from slotmix import formats, storage
+from slotmix import formats, storage, value_types
 from slotmix.errors import InputError
 
 Given = storage.PathLike | Mapping[str, Any]
 
 _FIELDS = ("description", "examples", "values", "pattern", "type")
-_WRAPPERS = ("function", "parameters", "input_schema")  # Of a function-calling API's tool.
+# What APIs put around a JSON Schema, in a tool or a format of response. The outermost come first.
+_WRAPPERS = ("function", "json_schema", "parameters", "input_schema", "inputSchema", "schema")
 _DEEPEST = 8  # References within references.
 
 
@@ -53,6 +54,8 @@ def read(given: Given, seeds: bool = False) -> tuple[KnownSlot, ...]:
     where = "seeds" if seeds else "schema"
     if isinstance(given, str) or hasattr(given, "__fspath__"):
         where, given = str(given), _load(str(given))
+    if isinstance(given, list) and len(given) == 1 and isinstance(given[0], Mapping):
+        given = given[0] if {*given[0]} & {*_WRAPPERS} else given  # Tools come in a list.
     if not given or not isinstance(given, Mapping):
         line = "city: [paris, new york]" if seeds else "city: Where the guest wants to go"
         raise InputError(f"{where}: expected a line for each slot, such as `{line}`")
@@ -78,14 +81,15 @@ def tag_name(name: str) -> str:
 
 
 class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, `no`, `7:30` and `007` too, and loses no repeated key."""
+    """Leaves `no`, `7:30` and `007` as text, and loses no repeated key. Only a field is null."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value]
         for number, (key, _) in enumerate(node.value):
             if key.value in keys[:number]:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} comes twice", key.start_mark)
-        return super().construct_mapping(node, deep)
+        nulls = [k.value for k, v in node.value if v.value in ("null", "~") and not v.style]
+        return super().construct_mapping(node, deep) | dict.fromkeys(nulls)
 
 
 def _load(path: str) -> Any:
@@ -106,10 +110,14 @@ def _entries(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         inner = given.get(wrapper)
         if isinstance(inner, Mapping) and {"properties", *_WRAPPERS} & set(inner):
             given = inner
-    if isinstance(given.get("properties"), Mapping):
-        for name, body in given["properties"].items():
+    properties = _flattened(given, given).get("properties")
+    properties = properties if isinstance(properties, Mapping) else {}
+    if given.get("type") == "object" or any(isinstance(v, Mapping) for v in properties.values()):
+        for name, body in properties.items():
             yield name, _of_json_schema(_flattened(body, given))
         return
+    if isinstance(inner := given.get("slots"), Mapping) and not {*inner} & {*_FIELDS, "enum"}:
+        given = inner if len(given) == 1 else given
     for name, body in given.items():
         short = "description" if body is None or isinstance(body, str) else "examples"
         yield name, body if isinstance(body, Mapping) else {short: body}
@@ -124,21 +132,22 @@ def _flattened(body: Any, root: Mapping[str, Any], depth: int = 0) -> dict[str, 
         target = target.get(step) if isinstance(target, Mapping) else None
     choices = [c for key in ("anyOf", "oneOf", "allOf") for c in _listed(body.get(key))]
     parts = [_flattened(part, root, depth + 1) for part in (target, body.get("items"), *choices)]
-    own = {key: value for key, value in body.items() if (key, value) != ("type", "array")}
+    own = {k: v for k, v in body.items() if v is not None and (k, v) != ("type", "array")}
     listed = [
         v for part in (*parts, own) for key in ("enum", "const") for v in _listed(part.get(key))
     ]
-    return {k: v for part in (*parts, own) for k, v in part.items()} | {
-        "enum": listed,
-        "const": None,
-    }
+    merged = {k: v for part in (*parts, own) for k, v in part.items()}
+    # Beside a choice that takes any value, a list only gives examples.
+    if listed and "allOf" not in body and any(p.get("type") and not p["enum"] for p in parts[2:]):
+        merged["examples"], listed = [*_listed(merged.get("examples")), *listed], []
+    return merged | {"enum": listed, "const": None}
 
 
 def _of_json_schema(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Beside a `format`, a pattern is taken to describe the normal form and not the text."""
     types = [kind for kind in _listed(keywords.get("type")) if kind != "null"]
-    if set(keywords.get("properties", ())) == {"amount", "currency"}:  # As `curate` writes one.
-        types = ["amount"]
+    if inner := keywords.get("properties"):  # `curate` writes an amount as an object.
+        types = ["amount" if set(inner) == {"amount", "currency"} else "object"]
     return {
         "description": keywords.get("description") or keywords.get("title"),
         "examples": [v for own in _listed(keywords.get("examples")) for v in _listed(own)],
@@ -165,6 +174,9 @@ def _slot(name: Any, given: Mapping[str, Any]) -> KnownSlot:
         raise InputError("needs a name, with no control character")
     if slot.type == "object":
         raise InputError("is an object; give its properties as slots of their own")
+    close = difflib.get_close_matches(slot.type.lower(), value_types.TYPES, 1, cutoff=0.75)
+    if close and not value_types.named(slot.type):
+        raise InputError(f"has no type {slot.type!r:.40}; write {close[0]}")
     Matcher(pattern=slot.pattern)
     return slot
 
