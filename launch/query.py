@@ -77,7 +77,8 @@ def query(
         assert run.folder is not None
         predict = slots.predict if slots else None
         active = loop.Loop(pool, settings, slots=predict, reading=reading, run=run, **extras)
-        active.store.types = sorted({*active.store.types, *asking.types})
+        known = slots.known if slots else ()
+        active.store.types = sorted({*active.store.types, *asking.types, *known})
         request = loop.Request(asking.output, writing, asking.reissue) if asking.output else None
         result = active.round(labelled, request)
         if slots and result.tagger is None:  # Until there are labels, the slots are the model.

@@ -32,6 +32,12 @@ class CuratedModel:
     def speaker(self) -> str | None:
         return getattr(self.induced, "speaker", None)
 
+    @property
+    def known(self) -> list[str]:
+        """The new names of the schema's slots, whether or not any value was found for them."""
+        names = (self.edits.names.get(slot.name) for slot in getattr(self.induced, "schema", ()))
+        return list(filter(None, names))
+
     @functools.cached_property
     def types(self) -> dict[str, str]:
         """What the user said; or else the type of a slot's source, or of the values put in it.

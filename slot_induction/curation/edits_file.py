@@ -109,6 +109,8 @@ class _Reader:
                 closed[new] = True
                 own = self.spellings.setdefault(new, {})
                 own |= {key_of(v): own.get(key_of(v), Spelling(v, v)) for v in slot.values}
+            if new and new not in closed and (kind := value_types.named(slot.type)):
+                types.setdefault(new, kind)
         searches = [self.listed(*entry) for entry in lists] + [self.pattern(*e) for e in patterns]
         said = self.spellings, frozenset(self.limited), closed, types, described
         return Edits(self.names, self.moves, searches, *said, source)

@@ -28,6 +28,10 @@ class Screen:
         spare = (name for n in itertools.count(1) if (name := f"private_{n}") not in labels)
         self._names = dict(zip(filter(self._quotes_private, labels), spare))
 
+    @property
+    def private_names(self) -> list[str]:
+        return list(self._names)
+
     def passes(self, slot: str, value: str) -> bool:
         return (slot, key_of(value)) not in self._private and not patterns.private(value)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from slot_induction import linear_policy, result, text
 from slot_induction.corpus import CONTACTS
-from slot_induction.curation import curating, starter
+from slot_induction.curation import curating, edits_file, sharing, starter
 from slot_induction.curation.curated_model import CuratedModel
 from slot_induction.model import SlotModel
 from slot_induction.schema import marks, seeds
@@ -49,6 +49,12 @@ class Earlier:
                 f"{folder}: has a model but not its utterances; give the workdir of "
                 "`train --task=slots`, or the output of `curate`"
             )
+        is_old = not getattr(curated.induced, "reads_units", True)
+        if is_old and (quoting := sharing.Screen(tagged).private_names):
+            raise InputError(
+                f"{folder}: the new model would pass on names that quote private values; rename "
+                f"or drop them in the workdir's edits.yml: {', '.join(quoting)}"
+            )
         turns = conversations.turns(tagged, curated.speaker)
         own = [(turn, sentence) for turn, sentence in zip(turns, tagged) if turn]
         return cls(curated, [sentence for _, sentence in own], dict(own))
@@ -65,7 +71,11 @@ class Earlier:
 
     @property
     def edits(self) -> str:
-        return starter.carried_over(self.curated.edits)
+        """Without what the schema itself hands on, so that a new schema can change that."""
+        edits, kept = self.curated.edits, {slot.name for slot in self.schema}
+        lost = tuple(slot for slot in self.model.schema if edits.names[slot.name] not in kept)
+        model = dataclasses.replace(self.model, schema=lost)
+        return starter.carried_over(edits_file.parse(edits.source, model))
 
     @property
     def schema(self) -> list[KnownSlot]:

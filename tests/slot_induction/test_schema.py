@@ -68,6 +68,27 @@ def test_a_json_schema_may_be_a_tools_and_have_references(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("slots: {a: The day}", KnownSlot("a", "The day")),
+        ("properties: {description: Houses}", KnownSlot("properties", "Houses")),
+        ("a: {pattern: null, description: ~, values: [null]}", KnownSlot("a", values=("null",))),
+        ("[{function: {parameters: {properties: {a: {}}}}}]", KnownSlot("a")),
+        ("{name: f, inputSchema: {properties: {a: {pattern: null}}}}", KnownSlot("a")),
+        ("json_schema: {name: f, schema: {properties: {a: {}}}}", KnownSlot("a")),
+        ("{$ref: '#/$defs/A', $defs: {A: {properties: {a: {}}}}}", KnownSlot("a")),
+        (
+            "properties: {a: {anyOf: [{enum: [x]}, {type: string}]}}",
+            KnownSlot("a", examples=("x",), type="string"),
+        ),
+    ],
+)
+def test_a_schema_is_read_as_it_was_meant(text, expected, tmp_path):
+    (tmp_path / "s.yml").write_text(text)
+    assert known.read(tmp_path / "s.yml") == (expected,)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "a line for each slot"),
@@ -78,6 +99,9 @@ def test_a_json_schema_may_be_a_tools_and_have_references(tmp_path):
         ("a: {pattern: '(b'}", "'a': .*not a regular expression"),
         ("a: {pattern: [A-Z]}", "put single quotes"),
         ("properties: {a: {type: object}}", "slots of their own"),
+        ("properties: {a: {properties: {b: {}}}}", "slots of their own"),
+        ("{type: object, title: Order}", "has no slots"),
+        ("a: {type: Date}", "write date"),
     ],
 )
 def test_a_bad_schema_gets_one_line(text, message, tmp_path):
@@ -157,6 +181,22 @@ def test_next_month_keeps_the_edits_and_reports_a_new_slot(planted, quick, call,
     assert "finnair" in dict(result.news["values"]["wish"])
     assert ("qantas", 0) in [(row["value"], row["after"]) for row in result.news["shares"]]
     assert result.html().index("What is new") < result.html().index("best first")
+
+
+def test_a_schemas_types_hold_and_next_months_schema_may_change_its_lists(few, quick, tmp_path):
+    day = {"examples": SCHEMA["week day"], "type": "text"}
+    first = slot_induction.induce(few, quick, schema=SCHEMA | {"week day": day})
+    first.save(tmp_path / "old")
+    types = {slot.name: slot.type for slot in slot_induction.curate(first).slots}
+    assert types == {"week_day": "text", "airline": "list"}
+    renamed = CuratedModel.load(tmp_path / "old", {"slots": {"code": "id", "nonsense": "drop"}})
+    assert renamed.known == ["week_day", "airline", "id"]
+
+    schema = {"airline": {"values": ["delta", "qantas"]}}
+    slot_induction.induce(few, quick, schema=schema, init=tmp_path / "old").save(tmp_path / "new")
+    model = CuratedModel.load(tmp_path / "new")
+    assert [span.normal for span in model.tag("qantas").spans] == ["qantas"]
+    assert model.edits.canonical("airline", "united") is None
 
 
 def test_an_earlier_model_needs_its_utterances(few, sketch, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from slot_induction import CuratedModel, Curation, Induction
+from slot_induction.schema.earlier import Earlier
 from slotmix import formats
 from slotmix.errors import InputError
 
@@ -70,6 +71,13 @@ def test_curating_again_gives_the_same_slots_and_loses_no_edit(call):
     test_the_edits_tag_as_they_did("workdir/curated")
     with pytest.raises(InputError, match="belongs to the model"):
         call("predict", model="workdir", input="chats.csv", output="workdir/edits.yml")
+
+
+def test_next_months_model_inherits_no_name_that_quotes_an_address():
+    with pytest.raises(InputError, match="rename or drop .*555-0132.*quix_@_mailhost"):
+        Earlier.load("workdir")
+    Path("workdir/edits.yml").write_text("slots: {friday: day, others: drop}")
+    assert Earlier.load("workdir").names == ["day"]
 
 
 def test_names_and_values_that_are_pieces_of_an_address_are_not_passed_on(call):
