@@ -54,8 +54,9 @@ def read(given: Given, seeds: bool = False) -> tuple[KnownSlot, ...]:
     where = "seeds" if seeds else "schema"
     if isinstance(given, str) or hasattr(given, "__fspath__"):
         where, given = str(given), _load(str(given))
-    if isinstance(given, list) and len(given) == 1 and isinstance(given[0], Mapping):
-        given = given[0] if {*given[0]} & {*_WRAPPERS} else given  # Tools come in a list.
+    match given:
+        case [Mapping() as tool] if {*tool} & {*_WRAPPERS}:  # Tools come in a list.
+            given = tool
     if not given or not isinstance(given, Mapping):
         line = "city: [paris, new york]" if seeds else "city: Where the guest wants to go"
         raise InputError(f"{where}: expected a line for each slot, such as `{line}`")
