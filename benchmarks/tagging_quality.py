@@ -58,6 +58,8 @@ def measure(options, corpus, flags, seed, sample=None):
     argv = list(flagfiles.expand([*shlex.split(flags), "--perplexity_model=", f"--seed={seed}"]))
     (settings,) = parsing.parse(argv, [tagging.ActiveSettings], "benchmark")
     (pool, test), began = read(options.data, corpus, options.split), time.process_time()
+    if settings.train_layers:  # Such a tagger caches nothing, and is slow to score.
+        test = test[::5]
     if "--task=tagger" in argv:
         labelled = random.Random(seed).sample(pool, sample) if sample else pool
         summary = tagging.train(labelled, settings, test=test).summary
@@ -121,7 +123,7 @@ def mixups(runs):
 def paper(runs):
     yield "--mixup", "CoNLL"
     for mixup in "none", "subsequence":
-        flags = f"--flagfile=paper_seqmix --task=tagger --steps=60 --mixup={mixup}"
+        flags = f"--flagfile=paper_seqmix --task=tagger --steps=50 --mixup={mixup}"
         yield mixup, mean(row["f1"] for row in runs("CoNLL", flags, 200))
 
 

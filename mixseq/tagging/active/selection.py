@@ -81,11 +81,11 @@ def representing(
     vectors = vectors @ rng.standard_normal((vectors.shape[1], _WIDTH), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
     weights = np.array([_NOT_IN_SPAN if tag == "O" else 1.0 for s in sentences for tag in s.tags])
-    count = min(_TARGETS, len(weights))
+    lengths, count = np.array(list(map(len, sentences))), min(_TARGETS, len(weights))
+    weights /= np.repeat(lengths, lengths)  # Or short sentences, such as headings, are passed over.
     targets = rng.choice(len(weights), count, replace=False, p=weights / weights.sum())
     cosines = vectors @ vectors[targets].T
     cosines[targets, np.arange(count)] = 0
-    lengths = np.array(list(map(len, sentences)))
     gains = np.stack([own.max(0, initial=0) for own in batching.split(cosines, lengths)])
 
     taken = np.zeros(len(sentences), bool)
