@@ -24,6 +24,7 @@ FILES = (
 )
 _FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
 _STORAGES = {"Double": "F64", "Float": "F32", "Half": "F16", "BFloat16": "BF16"}
+_BYTES = {"Double": 8, "Long": 8, "Float": 4, "Int": 4, "Half": 2, "BFloat16": 2, "Short": 2}
 
 
 def read(path: Path) -> dict[str, np.ndarray]:
@@ -32,9 +33,9 @@ def read(path: Path) -> dict[str, np.ndarray]:
         return _read_pytorch(path) if path.suffix == ".bin" else _read_safetensors(path)
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: damaged ({error}); fetch it again") from error
-    except (zipfile.BadZipFile, pickle.UnpicklingError, LookupError, ValueError) as error:
+    except (zipfile.BadZipFile, pickle.PickleError, EOFError, LookupError, ValueError) as error:
         raise InputError(
-            f"{path}: damaged, or not plain weights from PyTorch 1.6 or later ({error}); "
+            f"{path}: damaged, or not plain weights ({error}); "
             "save the model again with transformers' save_pretrained"
         ) from error
 
@@ -53,37 +54,63 @@ def _read_safetensors(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_pytorch(path: Path) -> dict[str, np.ndarray]:
-    """`torch.save` writes an uncompressed zip: a pickle, and a member for each tensor's bytes."""
-    with zipfile.ZipFile(path) as archive:
-        file, root = np.memmap(path, mode="r"), archive.namelist()[0].partition("/")[0]
+    file = np.memmap(path, mode="r")
+    found, starts = _zipped(path, file) if file[:2].tobytes() == b"PK" else _unzipped(path)
 
-        def tensor(storage: Any, offset: int, shape: Any, strides: Any, *_: Any) -> Any:
-            _, kind, key, *_ = storage
-            if kind not in _STORAGES:
-                return None
-            dtype = np.dtype(_FLOATS[_STORAGES[kind]])
-            member = archive.getinfo(f"{root}/data/{key}")
+    def array(storage: Any, offset: int, shape: Any, strides: Any, *_: Any) -> np.ndarray:
+        dtype = np.dtype(_FLOATS[_STORAGES[storage[1]]])
+        steps = [stride * dtype.itemsize for stride in strides]
+        return np.ndarray(shape, dtype, file, starts[storage[2]] + offset * dtype.itemsize, steps)
+
+    tensors = {key: value for key, value in found.items() if isinstance(value, _Tensor)}
+    return {key: array(*t.layout) for key, t in tensors.items() if t.layout[0][1] in _STORAGES}
+
+
+def _zipped(path: Path, file: np.ndarray) -> tuple[Any, dict[str, int]]:
+    """The pickle and where each storage starts, in the uncompressed zip of PyTorch 1.6 on."""
+    with zipfile.ZipFile(path) as archive:
+        root, starts = archive.namelist()[0].partition("/")[0], {}
+        for member in archive.infolist():
             if member.compress_type != zipfile.ZIP_STORED:
                 raise ValueError("it is compressed")
-            header = member.header_offset
             # A member follows 30 bytes of header, which end in the lengths of two more fields.
-            start = header + 30 + sum(struct.unpack_from("<HH", file.data, header + 26))
-            steps = [stride * dtype.itemsize for stride in strides]
-            return np.ndarray(shape, dtype, file, start + offset * dtype.itemsize, steps)
+            key, header = member.filename.removeprefix(f"{root}/data/"), member.header_offset
+            starts[key] = header + 30 + sum(struct.unpack_from("<HH", file.data, header + 26))
+        return _Unpickler(archive.open(f"{root}/data.pkl")).load(), starts
 
-        class Unpickler(pickle.Unpickler):
-            """Builds a dict of arrays, and refuses anything else: no code in the file is run."""
 
-            def find_class(self, module: str, name: str) -> Any:
-                if module == "torch" and name.endswith("Storage"):
-                    return name.removesuffix("Storage")
-                known = {"OrderedDict": collections.OrderedDict, "_rebuild_tensor_v2": tensor}
-                if name not in known:
-                    raise pickle.UnpicklingError(f"it holds a {module}.{name}")
-                return known[name]
+def _unzipped(path: Path) -> tuple[Any, dict[str, int]]:
+    """Before 1.6: three pickles of header, the pickle, one of keys, and each key's storage."""
+    with path.open("rb") as file:
+        readers = [_Unpickler(file) for _ in range(5)]
+        *_, found, keys = (reader.load() for reader in readers)
+        starts = {}
+        for key in keys:
+            count, starts[key] = int.from_bytes(file.read(8), "little"), file.tell()
+            file.seek(count * _BYTES.get(readers[3].kinds[key], 1), os.SEEK_CUR)
+    return found, starts
 
-            def persistent_load(self, storage: Any) -> Any:
-                return storage
 
-        found = Unpickler(archive.open(f"{root}/data.pkl")).load()
-    return {key: value for key, value in found.items() if isinstance(value, np.ndarray)}
+class _Tensor:
+    def __init__(self, *layout: Any) -> None:
+        self.layout = layout
+
+
+class _Unpickler(pickle.Unpickler):
+    """Builds a dict of tensors' layouts, and refuses anything else: no code in the file is run."""
+
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self.kinds: dict[str, str] = {}
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module == "torch" and name.endswith("Storage"):
+            return name.removesuffix("Storage")
+        known = {"OrderedDict": collections.OrderedDict, "_rebuild_tensor_v2": _Tensor}
+        if name not in known:
+            raise pickle.UnpicklingError(f"it holds a {module}.{name}")
+        return known[name]
+
+    def persistent_load(self, storage: Any) -> Any:
+        self.kinds[storage[2]] = storage[1]
+        return storage

@@ -93,6 +93,16 @@ def modernbert(folder):
     write(folder, "tokenizer_config.json", {"tokenizer_class": "PreTrainedTokenizerFast"})
 
 
+def unzipped():
+    """PyTorch's format before 1.6, with tied weights, a view, and storages of each width."""
+    table = torch.arange(12.0).reshape(3, 4)
+    state = torch.nn.Module().state_dict()
+    state.update(table=table, tied=table, view=table.T[1:])
+    for kind in "int64", "float16", "bool", "bfloat16", "int32", "float64":
+        state[kind] = table[1].to(getattr(torch, kind))
+    torch.save(state, ROOT / "unzipped.bin", _use_new_zipfile_serialization=False)
+
+
 def main():
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
@@ -106,6 +116,7 @@ def main():
         each = [model(torch.tensor([row]), output_hidden_states=True).hidden_states for row in ids]
         states = torch.cat([torch.cat(layers) for layers in each], 1).numpy()
         np.savez(folder / "expected.npz", texts=TEXTS, ids=np.concatenate(ids), states=states)
+    unzipped()
 
 
 if __name__ == "__main__":

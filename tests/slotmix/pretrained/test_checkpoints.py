@@ -14,7 +14,7 @@ import pytest
 
 from slotmix import pretrained
 from slotmix.errors import InputError
-from slotmix.pretrained import defaults
+from slotmix.pretrained import defaults, weights
 
 from ... import tiny
 
@@ -98,6 +98,17 @@ def test_a_pytorch_file_may_hold_only_weights(tmp_path):
         archive.writestr("model/data.pkl", pickle.dumps({"args": Path("a")}))
     with pytest.raises(InputError, match="not plain weights .*pathlib"):
         pretrained.load_encoder(tmp_path)
+
+
+def test_the_format_before_pytorch_1_6_is_read_as_strictly(tmp_path):
+    table, whole = np.arange(12).reshape(3, 4), (STORED / "unzipped.bin").read_bytes()
+    wanted = dict.fromkeys(["float16", "bfloat16", "float64"], table[1])
+    found = {name: own.astype(int) for name, own in weights.read(STORED / "unzipped.bin").items()}
+    np.testing.assert_equal(found, wanted | {"table": table, "tied": table, "view": table.T[1:]})
+    for bad in whole[:15], whole[:300], whole[:-60], pickle.dumps(Path("a")):
+        (tmp_path / "bad.bin").write_bytes(bad)
+        with pytest.raises(InputError, match="damaged, or not plain weights"):
+            weights.read(tmp_path / "bad.bin")
 
 
 def test_a_revision_is_fetched_once_with_only_the_files_that_it_has(tmp_path, monkeypatch):
