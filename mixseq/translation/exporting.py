@@ -42,7 +42,9 @@ def export(translator: Translator, folder: storage.PathLike, format: str) -> dic
     about |= {"source_prefix": source, "target_prefix": target}
     files = {_ABOUT: _json(about)} | _FORMATS[format](translator)
     held = {path.name for path in Path(folder).expanduser().glob("[!.]*")}
-    if held and not (_ABOUT in held and held <= {Path(name).parts[0] for name in files}):
+    earlier = Path(folder, _ABOUT).expanduser()  # Other tools use that name too.
+    is_ours = earlier.is_file() and b'"target_prefix"' in earlier.read_bytes()
+    if held and not (is_ours and held <= {Path(name).parts[0] for name in files}):
         raise InputError(f"{folder}: holds other files; give a new or empty folder")
     for name, contents in files.items():
         with storage.replacing(Path(folder, name)) as scratch:

@@ -218,7 +218,7 @@ def _joined(parts: list[list[Candidate]]) -> list[Candidate]:
     scores: dict[str, float] = {}
     for rank in range(max(map(len, parts))):
         chosen = [part[min(rank, len(part) - 1)] for part in parts]
-        text = " ".join(part.text for part in chosen if part.text)
+        text = sentences.join(part.text for part in chosen)
         scores.setdefault(text, sum(part.score for part in chosen) / len(chosen))
     return [Candidate(*item) for item in scores.items()]
 

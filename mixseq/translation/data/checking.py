@@ -59,11 +59,12 @@ def check(train: Sequence[Pair], **held_out: Sequence[Pair]) -> None:
 
 
 def is_copy(pair: Pair) -> bool:
-    same = pair.source.casefold().split() == pair.target.casefold().split()
-    return (
-        same
-        and sum(map(str.isalpha, values.masked(pair.source, values.find(pair.source)))) >= _SENTENCE
-    )
+    if pair.source.casefold().split() != pair.target.casefold().split():
+        return False
+    plain = values.masked(pair.source, values.find(pair.source))
+    initials = re.findall(r"\b[^\W\d]", plain)
+    is_name = sum(map(str.isupper, initials)) > 2 / 3 * len(initials) and not plain.isupper()
+    return sum(map(str.isalpha, plain)) >= _SENTENCE and not is_name
 
 
 def slip(pairs: Sequence[Pair]) -> tuple[int, int] | None:

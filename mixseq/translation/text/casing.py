@@ -16,7 +16,8 @@ def usual(text: str, kept: list[Match], vocabulary: Vocabulary) -> str:
     """
     plain = values.masked(text, kept)
     shouted = plain.isupper()
-    if not (shouted or plain.islower()):
+    # Among letters that have no case, as in Chinese or Arabic, USB is a name and no shout.
+    if not (shouted or plain.islower()) or regex.search(r"(?![ªº])\p{Lo}", plain):
         return text
 
     def rarity(form: str) -> tuple[int, int]:

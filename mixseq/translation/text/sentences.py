@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 import sentencex
@@ -33,6 +33,12 @@ def split(text: str) -> list[str]:
     outside = (cut for cut in cuts if not any(start < cut < end for start, end, _ in found))
     parts = (text[a:b].strip() for a, b in itertools.pairwise([0, *sorted(outside), len(text)]))
     return list(filter(None, parts)) or [""]
+
+
+def join(parts: Iterable[str]) -> str:
+    """With spaces between them, except after a Chinese or Japanese stop."""
+    spaced = (p if regex.search("[。！？][”」』）]*$", p) else f"{p} " for p in parts if p)
+    return "".join(spaced).removesuffix(" ")
 
 
 def mostly_single(texts: Sequence[str]) -> bool:

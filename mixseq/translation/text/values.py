@@ -18,7 +18,9 @@ from slotmix.tokenizing import UNSPACED
 
 _FORMS = regex.compile(
     r"""(?P<placeholder>
-      [$%\#]?(?P<braces>\{(?:[^{}]|(?&braces))*+\}) | `[^`]+` | \[\[[^][]+\]\] | <%.*?%>
+      [$%\#]?(?P<braces>\{(?:[^{}]|(?&braces))*+\}) | \[\[[^][]+\]\] | <%.*?%>
+    | (?<!\p{LC})`[^`]*[^`\s]`  # Not the apostrophes of I`m, it`s, nor `quotes' like `these'.
+    | (?<![A-Za-z])[A-Z]:(?:\\[\w.-]*[A-Za-z\d])+  # A path, in which \n is no line break.
     | \[[A-Z][A-Z\d_]+\](?!\() | \[\w+_\w+\](?!\() | <[A-Z][A-Z\d_]+> | <\w+_\w+> | \b__\w+__\b
     | %[A-Z_]{2,}% | (?<![\w.])(?:\$[A-Za-z_]|@[A-Za-z_])\w*+
     | (?<!\d)%(?:\d+\$|\(\w+\))?[-+\#]?\d*(?:\.\d+)?l{0,2}[sdifugxX@](?![a-z]) | (?<![\d%])%\d\b
@@ -149,9 +151,10 @@ class Attempt(NamedTuple):
             Match(m.start(), m.end(), "number") for m in _NUMBER.finditer(masked(rest, others))
         ]
         for match in others:
-            if any(value in output[match.start : match.end] for value in own):
+            written = output[match.start : match.end]
+            if any(value in written for value in own):
                 strays.append(match._replace(kind="repeat"))
-            elif output[match.start : match.end] not in self.shown:
+            elif written not in self.shown and not _is_percent(written, self.shown):
                 strays.append(match)
         return places, sorted(strays)
 
@@ -206,11 +209,23 @@ def _is_long(number: str) -> bool:
     return sum(map(str.isdigit, number)) >= 4 and not regex.fullmatch(r"\d\d-\d\d\d?", number)
 
 
+def _is_percent(written: str, source: str) -> bool:
+    """Turkish and Basque write five percent like the placeholder `%5`."""
+    number = regex.fullmatch(r"%(\d)", written)
+    return bool(number and regex.search(rf"{number[1]}\s?(?:%|per ?cent)", source))
+
+
 def _spelling(stand_in: str) -> str:
-    """A pattern that no longer number or word matches. 3,000 and 25.33 may take local marks."""
+    """A pattern that no longer number or word matches.
+
+    3,000 and 25.33 may take local marks, and the digits of other scripts may become 0 to 9.
+    """
     pattern = regex.escape(stand_in)
+    if stand_in.startswith("\\"):  # A word may follow \n at once.
+        return pattern
     if regex.fullmatch(r"\d{1,3}[.,]\d{2,3}", stand_in):
         pattern = regex.sub("[.,]", "[., ]", stand_in)
+    pattern = regex.sub(r"(?![0-9])\d", lambda digit: f"[{digit[0]}{int(digit[0])}]", pattern)
     before = r"(?<!\d[.,]?)" if stand_in[0].isdigit() else r"(?<![a-z])" * stand_in[0].isalpha()
     after = r"(?![.,]?\d)" if stand_in[-1].isdigit() else r"(?![a-z])" * stand_in[-1].isalpha()
     return before + pattern + after

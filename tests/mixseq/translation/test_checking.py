@@ -55,6 +55,11 @@ def test_other_scripts_paraphrases_and_sorted_pairs_raise_no_alarm(targets):
     assert checking.reversed_pairs([pairs])[0].mean() < 0.01
 
 
+def test_a_long_name_may_be_the_same_in_both_languages():
+    texts = "Alpes-de-Haute-Provence", "Acme Wireless Desktop RF-23", "Ein Mann mit Hut und Brille"
+    assert [checking.is_copy(Pair(text, text)) for text in texts] == [False, False, True]
+
+
 @pytest.mark.parametrize(
     "names",
     [

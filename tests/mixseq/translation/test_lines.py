@@ -87,6 +87,8 @@ def test_every_value_is_in_the_output_exactly_once(seed):
         ),
         ("Go <b>here</b> now.", {"Go here now.": "Geh hier hin."}, "Geh <b>hier</b> hin."),
         ("<p>Hi.</p> Go? 😀", {"Hi.": "Hallo.", "Go?": "Los?"}, "<p>Hallo.</p> Los? 😀"),
+        ("It is 5% off.", {"It is 5% off.": "%5 indirim."}, "%5 indirim."),
+        ("سنة ٢٠٢٤", {"سنة ٢٠٢٤": "Year 2024"}, "Year 2024"),
         ("WHERE IS THE USA?", {"Where is the USA?": "Wo?"}, "Wo?"),
         ("where is rome?", {"Where is Rome?": "Wo?"}, "Wo?"),
     ],
@@ -95,13 +97,27 @@ def test_a_value_goes_where_the_model_put_its_stand_in(text, known, wanted):
     assert translator(lambda shown: known.get(shown, "Was")).translate([text]) == [wanted]
 
 
+@pytest.mark.parametrize(
+    "text", ["你好。我很好！你呢？", "역은 WHERE 입니다", r"Open C:\new\table.", r"One\ntwo"]
+)
+def test_what_a_model_copies_is_left_alone(text):
+    assert translator(lambda shown: shown).translate([text]) == [text]
+
+
 def test_a_line_with_no_words_is_copied():
     lines = ["-", "...", "12345", "😀", "https://example.org/a", "{a} <br> 3.", ""]
     assert translator(lambda _: "Erfunden").translate(lines) == lines
 
 
 @pytest.mark.parametrize(
-    "text", ["50% off, 100%sure", "a < b > c", "it &apos;s 10:30 or 10-15", "[laughs] $5"]
+    "text",
+    [
+        "50% off, 100%sure",
+        "a < b > c",
+        "it &apos;s 10:30 or 10-15",
+        "[laughs] $5",
+        "I`m, it`s `a' or `b'",
+    ],
 )
 def test_ordinary_text_holds_no_value(text):
     assert not values.find(text)

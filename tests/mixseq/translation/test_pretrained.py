@@ -103,6 +103,15 @@ def test_the_sampled_softmax_counts_every_token_once_on_average():
     assert len(tokens) < 2200 and counts == pytest.approx(1, abs=1e-5)
 
 
+def test_an_export_replaces_an_earlier_one_but_no_other_export_json(tmp_path):
+    for _ in range(2):
+        translation.export(load("m2m_100"), tmp_path, "ctranslate2")
+    (tmp_path / "export.json").write_text("[]")
+    with pytest.raises(InputError, match="holds other files"):
+        translation.export(load("m2m_100"), tmp_path, "ctranslate2")
+    assert (tmp_path / "export.json").read_text() == "[]"
+
+
 def test_a_ctranslate2_export_can_be_read_to_its_end(tmp_path):
     about = translation.export(load("m2m_100"), tmp_path, "ctranslate2")
     assert about["target_prefix"] == ["__de__"] and about == json.loads(
