@@ -99,14 +99,18 @@ def once(function: Callable[[], Value]) -> Value:
     return gather(value)[0]
 
 
-def spread(function: Callable[[list[Item]], Sequence[Value]], items: Sequence[Item]) -> list[Value]:
+def spread(
+    function: Callable[[list[Item]], Sequence[Value]],
+    items: Sequence[Item],
+    name: Callable[[Item], Any] = lambda item: item,
+) -> list[Value]:
     """`function(items)`, which has a value for each, with every host doing a share of the items.
 
-    An item, which must be JSON, always goes to the same host, whose cache may thus know it.
+    An item, whose `name` must be JSON, always goes to the same host, whose cache may thus know it.
     """
     if (hosts := count()) == 1:
         return list(function(list(items)))
-    owners = [zlib.crc32(json.dumps(item).encode()) % hosts for item in items]
+    owners = [zlib.crc32(json.dumps(name(item)).encode()) % hosts for item in items]
     own = [item for item, owner in zip(items, owners) if owner == index()]
     shares = [iter(share) for share in gather(list(_call_alone(function, own)) if own else [])]
     return [next(shares[owner]) for owner in owners]

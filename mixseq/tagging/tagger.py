@@ -107,7 +107,7 @@ class Tagger:
             for first, end in zip(edges, edges[1:]):
                 # Without its spans, which must have no say in where a document is cut.
                 records = [sentence.with_spans(None) for sentence in sentences[first:end]]
-                each = hosts.spread(self._of_each, formats.split_long(records))
+                each = hosts.spread(self._of_each, formats.split_long(records), self.reader.turn)
                 scores, hidden = map(np.concatenate, zip(*each))
                 yield Beliefs(scores, hidden, np.array(list(map(len, records))))
                 bar.update(end - first)

@@ -71,12 +71,15 @@ class Reader:
         self._recase, self._context = settings.recase, context
         self._cache = Cache(caches.folder("states") / "v1.sqlite", int(settings.cache_gb * 1e9))
 
+    def turn(self, sentence: Sentence) -> tuple[Words, Words]:
+        """The words that are read: with `context` those of the previous turn, and its own."""
+        words = recase(sentence.words, self.encoder.pieces) if self._recase else sentence.words
+        return _previous_turn(sentence) if self._context else (), words
+
     def __call__(self, text: Sequence[Sentence], run: Run | None = None) -> States:
-        """With `context`, each is read after its previous turn, whose own states are dropped."""
-        sentences = [sentence.words for sentence in text]
-        before = [_previous_turn(sentence) if self._context else () for sentence in text]
-        if self._recase:
-            sentences = [recase(words, self.encoder.pieces) for words in sentences]
+        """A previous turn's own states are dropped."""
+        turns = list(map(self.turn, text))
+        sentences = [words for _, words in turns]
         lengths = np.array([len(words) for words in sentences], np.int64)
         if self.layers.trained:
             layout = self.encoder.pieces.of_sentences(sentences)[1:]
@@ -89,13 +92,13 @@ class Reader:
         bar = tqdm.tqdm(firsts, "encoding", disable=None if run and run.progress else True, delay=2)
         for first in run.each(bar) if run else bar:
             part = slice(first, first + SENTENCES_AT_ONCE)
-            for target, value in zip(targets[part], self._cached(before[part], sentences[part])):
+            for target, value in zip(targets[part], self._cached(turns[part])):
                 target[:] = np.frombuffer(value, np.float16).reshape(target.shape)
         return states
 
-    def _cached(self, before: Sequence[Words], sentences: Sequence[Words]) -> list[bytes]:
+    def _cached(self, turns: Sequence[tuple[Words, Words]]) -> list[bytes]:
         model = self.encoder.checkpoint.cache_key, self.layers.frozen, bool(self.layers.trained)
-        return self._cache.through(self._compute, list(zip(before, sentences)), model)
+        return self._cache.through(self._compute, turns, model)
 
     def _compute(self, turns: Sequence[tuple[Words, Words]]) -> list[bytes]:
         pieces = self.encoder.pieces.of_sentences([[*before, *own] for before, own in turns])

@@ -190,8 +190,11 @@ def test_a_simulation_is_what_a_person_gets_from_query(pool, settings, simulated
 
 
 def test_the_first_batch_stands_for_the_pool_unless_the_policy_is_random(settings):
-    pool = [Sentence.from_tokens([f"{n}", *["to", "Oslo"] * 9 * (n < 9)]) for n in range(200)]
-    firsts = (
-        tagging.query(pool, [], settings.replace(policy=p, size=3)) for p in ("nte", "random")
-    )
-    assert [any("Oslo" in s.words for s in first.batch) for first in firsts] == [True, False]
+    tails = [[word] * 3 for word in ("Oslo", "Anna", "today")]
+    pool = [Sentence.from_tokens([f"{n}", *tails[n % 3]]) for n in range(90)]
+
+    def kinds(policy, seed):
+        batch = tagging.query(pool, [], settings.replace(policy=policy, size=3, seed=seed)).batch
+        return len({sentence.words[-1] for sentence in batch})
+
+    assert [min(kinds(p, seed) for seed in range(4)) == 3 for p in ("nte", "random")] == [1, 0]
