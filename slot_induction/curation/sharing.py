@@ -36,7 +36,7 @@ class Screen:
         return (slot, key_of(value)) not in self._private and not patterns.private(value)
 
     def slot(self, slot: CuratedSlot) -> CuratedSlot:
-        """Without its private values. If it had any, the rest are no longer a whole enum."""
+        """Without its private values. If it had any, the rest do not make a whole enum."""
         values = [
             value._replace(synonyms=[s for s in value.synonyms if self.passes(slot.name, s)])
             for value in slot.values

@@ -216,7 +216,7 @@ def _is_percent(written: str, source: str) -> bool:
 
 
 def _spelling(stand_in: str) -> str:
-    """A pattern that no longer number or word matches.
+    """A pattern for the stand-in, but not as part of a longer number or word.
 
     3,000 and 25.33 may take local marks, and the digits of other scripts may become 0 to 9.
     """
