@@ -60,7 +60,7 @@ class Tagger:
         # Outputs come in blocks, so that a round which meets a new label seldom compiles again.
         outputs, encoder = 32 * (len(self.labels) // 16 + 1), self.reader.encoder
         shape = self.reader.layers, self.settings.head_width, outputs, self.settings.dropout
-        return network_lib.Network(encoder.config, encoder.architecture.Layer, *shape)
+        return network_lib.Network(encoder.config, encoder.architecture.Layer, *shape, encoder.dtype)
 
     def replace(self, **changes: Any) -> Self:
         """The same tagger under other settings."""

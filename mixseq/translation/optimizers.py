@@ -21,7 +21,7 @@ def adamw(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation
     return _descend(_ADAM, learning_rate, weight_decay)
 
 
-def muon(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
+def muon(learning_rate: Any, weight_decay: Any, dtype: Any = jnp.float32) -> optax.GradientTransformation:
     """Orthogonalised momentum for the layers' matrices, and Adam for the rest (Jordan et al. 2024).
 
     Updates are scaled to the size of Adam's, so that one rate serves both (Liu et al. 2025).
@@ -29,22 +29,31 @@ def muon(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
     kinds = functools.partial(
         jax.tree.map_with_path, lambda path, _: "kernel" if path[-1].key == "kernel" else "other"
     )
-    kernels = optax.chain(optax.trace(0.95, nesterov=True), optax.stateless(_orthogonalize_each))
+    each = optax.stateless(lambda momenta, _: _orthogonalize_each(momenta, dtype))
+    kernels = optax.chain(optax.trace(0.95, nesterov=True), each)
     direction = optax.multi_transform({"kernel": kernels, "other": _ADAM}, kinds)
     return _descend(direction, learning_rate, weight_decay)
 
 
-def orthogonalize(matrix: jax.Array) -> jax.Array:
+rounded_muon = functools.partial(muon, dtype=jnp.bfloat16)  # As its authors run it.
+
+
+def orthogonalize(matrix: jax.Array, dtype: Any = jnp.float32) -> jax.Array:
     """Roughly U V', for a wide `matrix` = U S V', by five quintic Newton-Schulz steps."""
     chex.assert_rank(matrix, 2)
-    x = matrix / (jnp.linalg.norm(matrix) + 1e-12)
-    for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (-4.7750 * gram + 2.0315 * gram @ gram) @ x
-    return x
+
+    def times(formula: str, *both: jax.Array) -> jax.Array:
+        return jnp.einsum(formula, *(a.astype(dtype) for a in both), preferred_element_type="f")
+
+    def step(_: int, x: jax.Array) -> jax.Array:
+        gram = times("ik,jk->ij", x, x)
+        polynomial = -4.7750 * gram + 2.0315 * times("ik,kj->ij", gram, gram)
+        return 3.4445 * x + times("ik,kj->ij", polynomial, x)
+
+    return jax.lax.fori_loop(0, 5, step, matrix / (jnp.linalg.norm(matrix) + 1e-12))
 
 
-def _orthogonalize_each(momenta: Params, _: Params) -> Params:
+def _orthogonalize_each(momenta: Params, dtype: Any) -> Params:
     """Matrices of one shape go together, shared among the devices.
 
     optax's Muon takes each alone, which for the tiny preset on two took 139 ms of CPU against 98.
@@ -53,7 +62,7 @@ def _orthogonalize_each(momenta: Params, _: Params) -> Params:
     for rows, columns in sorted({leaf.shape for leaf in leaves}):
         places = [i for i, leaf in enumerate(leaves) if leaf.shape == (rows, columns)]
         stack = devices.split(jnp.stack([leaves[i] for i in places]))
-        each = jax.vmap(orthogonalize)
+        each = jax.vmap(functools.partial(orthogonalize, dtype=dtype))
         stack = devices.whole(each(stack) if rows <= columns else each(stack.mT).mT)
         for i, matrix in zip(places, 0.2 * max(rows, columns) ** 0.5 * stack):
             leaves[i] = matrix

@@ -17,12 +17,12 @@ from mixseq.translation.data.pairs import Checked, PairLike, running_text
 from mixseq.translation.learning import State
 from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.result import Result
-from mixseq.translation.settings import PRESETS, Shape, Training
+from mixseq.translation.settings import Training
 from mixseq.translation.text import sentences
 from mixseq.translation.translator import Translator
 from slotmix import patterns
 from slotmix.errors import InputError, note
-from slotmix.nn.layers import Params, inference_type
+from slotmix.nn.layers import Params, product_type
 from slotmix.run import Run
 from slotmix.runtime import devices, loop, trees
 from slotmix.sentence import Pair, Sentence
@@ -82,7 +82,7 @@ def train(
     if not begun:
         run.save("vocabulary", start.vocabulary.stored(), run_on=settings.run_on)
 
-    model = start.model.clone(dtype=_dtype(settings, start.shape))
+    model = start.model.clone(dtype=_dtype(settings))
     tuning = starting.Tuning.of(start, settings)
     reviewed: dict[int, list[str]] = {}
 
@@ -140,6 +140,8 @@ def _fit(
 ) -> State:
     schedule = pick(optimizers.SCHEDULES, settings.schedule)
     optimizer = pick(optimizers.OPTIMIZERS, settings.optimizer)
+    if optimizer is optimizers.muon and model.dtype == jnp.bfloat16:
+        optimizer = optimizers.rounded_muon
     warmup = max(min(settings.warmup, stream.usual_steps // 5), 1)
 
     def batches(start: int) -> Iterator[tuple[Batch, np.float32]]:
@@ -223,11 +225,9 @@ def _examples(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any]:
     return {"samples": samples, "attention": measured or {}}
 
 
-def _dtype(settings: Training, shape: Shape) -> Any:
-    """On a CPU, bfloat16 is known to gain only in the large products of a wide model."""
+def _dtype(settings: Training) -> Any:
+    """By default bfloat16, where the device multiplies it."""
     device = jax.devices()[0]
     major = str(getattr(device, "compute_capability", "")).split(".")[0]
     native = device.platform == "tpu" or (major.isdigit() and int(major) >= 8)
-    if device.platform == "cpu" and shape.width >= PRESETS["base"].width:
-        native = inference_type() == jnp.bfloat16
-    return getattr(jnp, settings.precision or ("bfloat16" if native else "float32"))
+    return jnp.dtype(settings.precision or ("bfloat16" if native else product_type()))

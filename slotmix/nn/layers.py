@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
+from jax.experimental import layout
 
 from slotmix.errors import InputError
 
@@ -56,11 +57,17 @@ def _rounded_product(x: jax.Array, kernel: jax.Array) -> jax.Array:
 
 
 def _rounded_gradients(saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, ...]:
-    """That of W stays float32: XLA's quick kernels take no transposed left operand."""
-    x, kernel = saved
-    rounded = dy.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16)
-    dx = jnp.dot(*rounded, preferred_element_type=jnp.float32)
-    return dx.astype(x.dtype), (dy.T @ x).astype(kernel.dtype)
+    """dy W and dy' x. The narrower of dy and x is the one to be transposed."""
+    x, kernel, dy = (array.astype(jnp.bfloat16) for array in (*saved, dy))
+    dot = functools.partial(jnp.matmul, preferred_element_type=jnp.float32)
+    wide = dy.size > x.size + kernel.size
+    dw = _laid_out(dot(_laid_out(x.T), dy)).T if wide else dot(_laid_out(dy.T), x)
+    return dot(dy, kernel).astype(saved[0].dtype), dw.astype(saved[1].dtype)
+
+
+def _laid_out(x: jax.Array) -> jax.Array:
+    """A real copy. XLA would fold a view into the product, which would then lose its quick kernel."""
+    return layout.with_layout_constraint(x, layout.Layout(tuple(range(x.ndim))))
 
 
 _rounded_product.defvjp(lambda *both: (_rounded_product(*both), both), _rounded_gradients)
@@ -74,7 +81,7 @@ def _inner(x: jax.Array, kernel: jax.Array, dtype: Any) -> jax.Array:
     return inner(x, kernel)
 
 
-def inference_type() -> np.dtype:
+def product_type() -> np.dtype:
     """Of the products in frozen layers: `$SLOTMIX_PRECISION`, or bfloat16 on a CPU that has it."""
     name = os.environ.get("SLOTMIX_PRECISION") or _processor_type()
     if name not in ("float32", "bfloat16"):

@@ -77,6 +77,7 @@ class Layer(nn.Module):
 
     config: Config
     dropout: float = 0.0
+    dtype: Any = np.float32  # Of the products.
 
     @nn.compact
     def __call__(self, states: jax.Array, segments: jax.Array) -> jax.Array:
@@ -96,7 +97,7 @@ class Layer(nn.Module):
 
     @nn.nowrap
     def dense(self, features: int, name: str, use_bias: bool = True) -> nn.Module:
-        return layers.Linear(features, use_bias=use_bias, name=name)
+        return layers.Linear(features, use_bias=use_bias, dtype=self.dtype, name=name)
 
     @nn.nowrap
     def drop(self, values: jax.Array) -> jax.Array:

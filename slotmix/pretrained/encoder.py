@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from slotmix.errors import InputError
-from slotmix.nn.layers import Params, apply, for_inference, inference_type, places_per_batch
+from slotmix.nn.layers import Params, apply, for_inference, product_type, places_per_batch
 from slotmix.pretrained import defaults
 from slotmix.pretrained.hub import Checkpoint, Config
 from slotmix.pretrained.pieces import Pieces, WordPieces
@@ -29,6 +29,7 @@ class Encoder:
       architecture: its module, with `word_table`, `Embeddings`, `Layer` and `load_layer`.
       config: its sizes, such as `width` and `depth`.
       pieces: its tokeniser.
+      dtype: that of its products.
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -36,7 +37,7 @@ class Encoder:
         self.architecture = checkpoint.architecture
         self.config: Config = self.architecture.read_config(checkpoint)
         self.pieces = WordPieces(checkpoint)
-        self._dtype = inference_type()
+        self.dtype = product_type()
         self._params: dict[int, Params] = {}
 
     @functools.cached_property
@@ -56,7 +57,7 @@ class Encoder:
     def params(self, layer: int) -> Params:
         """`weights`, kept on this host's devices in the type of their products."""
         if layer not in self._params:
-            weights = for_inference(self.weights(layer), self._dtype)
+            weights = for_inference(self.weights(layer), self.dtype)
             self._params[layer] = devices.replicate(weights, local=True)
         return self._params[layer]
 

@@ -16,7 +16,7 @@ import numpy as np
 from huggingface_hub import errors as hub_errors
 
 from slotmix.errors import InputError
-from slotmix.nn.layers import Params, inference_type
+from slotmix.nn.layers import Params, product_type
 from slotmix.pretrained import weights
 from slotmix.storage import PathLike
 
@@ -144,7 +144,7 @@ class Checkpoint:
     @functools.cached_property
     def cache_key(self) -> str:
         """All that the model's output depends on. In a folder, the tokeniser may be replaced."""
-        digest = hashlib.sha256(inference_type().name.encode())
+        digest = hashlib.sha256(product_type().name.encode())
         for path in (
             filter(None, map(self.local, TOKENIZER_FILES + TOKENIZER_SETTINGS))
             if self._folder

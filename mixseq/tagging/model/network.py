@@ -44,6 +44,7 @@ class Network(nn.Module):
     width: int
     outputs: int
     dropout: float
+    dtype: Any = np.float32  # Of the products in the encoder's layers.
 
     @nn.compact
     def __call__(
@@ -60,6 +61,7 @@ class Network(nn.Module):
                 layer = self.encoder_layer(
                     self.encoder.of_layer(number),
                     _ENCODER_DROPOUT * training,
+                    self.dtype,
                     name=f"layer_{number}",
                 )
                 states[number] = top = layer(top, segments)
