@@ -15,7 +15,8 @@ BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
 MINILM, MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
 GLOVE_COST, EPOCHS = 0.0278, 10
 # The weights in matrix products. A token costs 2 operations for each, and 6 in training.
-TINY_LAYERS, TINY_WIDTH, BERT_WEIGHTS, GPT2_WEIGHTS = 1.31e6, 128, 85e6, 124e6
+TINY_LAYERS, TINY_WIDTH = 1.31e6, 128
+MODELS = {"MiniLM": (MINILM, 10.6e6), "BERT": (BERT, 85e6), "GPT-2": (GPT2, 124e6)}
 
 
 class Race(NamedTuple):
@@ -151,6 +152,17 @@ def rate(function: str, model: str, sentences: int, settings: list[str], bench: 
     return fastest(map(call, settings)) if settings else call()
 
 
+def onnx_rate(function: str, model: str, sentences: int, file: str, bench: Bench) -> Figures:
+    """The hub has MiniLM in ONNX. Any other model is exported first."""
+
+    def export(folder: Path) -> None:
+        bench.call("with_transformers.to_onnx", model, folder)
+        bench.call("with_onnxruntime.quantize", folder)
+
+    name = MINILM_ONNX if model == MINILM else str(bench.kept(Path(model).name, export))
+    return rate(f"with_onnxruntime.{function}", name, sentences, [file], bench)
+
+
 def _text(bench: Bench) -> Path:
     return inputs.lines(bench, "text/million.txt", bench.sized(13_033))
 
@@ -192,20 +204,26 @@ def races() -> dict[str, list[Race]]:
     def peer(name: str, measure: Callable[[Bench], Figures]) -> Case:
         return Case(name, measure, is_peer=True)
 
-    def of_rates(title: str, function: str, operations: float, *arguments: object) -> list[Race]:
-        ours = functools.partial(rate, f"rates.{function}", *arguments, [])
-        theirs = functools.partial(rate, f"with_transformers.{function}", *arguments, float_types())
-        cases = Case(function, ours), peer(f"transformers, {function}", theirs)
-        return [Race(f"{title}, pieces/s", *cases, "1", "rate", operations=operations)]
-
-    def beside_onnx(title: str, function: str, sentences: int) -> list[Race]:
-        ours = functools.partial(rate, f"rates.{function}", MINILM, sentences, [])
-        theirs = functools.partial(rate, f"with_onnxruntime.{function}", MINILM_ONNX, sentences)
-        peers = [
-            peer(f"ONNX Runtime, {function}, {dtype}", functools.partial(theirs, [file]))
+    def beside(name: str, function: str, sentences: int, onnx: bool = False) -> list[Race]:
+        """A function of `rates` on a model, beside transformers, and perhaps ONNX Runtime."""
+        (model, weights), job = MODELS[name], f"{name} {function}"
+        ours = Case(job, functools.partial(rate, f"rates.{function}", model, sentences, []))
+        peers = {
+            f"ONNX Runtime in {dtype}": functools.partial(
+                onnx_rate, function, model, sentences, file
+            )
             for dtype, file in {"float32": "model", "int8": "model_quantized"}.items()
+            if onnx
+        }
+        title, operations = f"{job}, calls/s", None
+        if function != "messages":
+            theirs = f"with_transformers.{function}", model, sentences, float_types()
+            peers["transformers"] = functools.partial(rate, *theirs)
+            title, operations = f"{job}, pieces/s", weights * (6 if function == "tuning" else 2)
+        return [
+            Race(title, ours, peer(f"{other}, {job}", measure), "", "rate", operations=operations)
+            for other, measure in peers.items()
         ]
-        return [Race(title, Case(f"MiniLM {function}", ours), each, "", "rate") for each in peers]
 
     sockeye = peer("Sockeye, translating", sockeye_translating)
     ctranslate2 = [
@@ -256,9 +274,9 @@ def races() -> dict[str, list[Race]]:
                 shown="f1",
             )
         ],
-        "encoding": of_rates("BERT encoding", "encoding", 2 * BERT_WEIGHTS, BERT, 512),
-        "onnx": beside_onnx("MiniLM encoding, pieces/s", "encoding", 2000)
-        + beside_onnx("MiniLM, one sentence a call, calls/s", "messages", 300),
-        "tuning": of_rates("BERT fine-tuning", "tuning", 6 * BERT_WEIGHTS, BERT, 192),
-        "perplexity": of_rates("GPT-2 perplexity", "perplexity", 2 * GPT2_WEIGHTS, GPT2, 384),
+        "encoding": beside("MiniLM", "encoding", 2000, True)
+        + beside("BERT", "encoding", 512, True),
+        "messages": beside("MiniLM", "messages", 300, True),
+        "tuning": beside("BERT", "tuning", 192),
+        "perplexity": beside("GPT-2", "perplexity", 384),
     }

@@ -60,7 +60,9 @@ class Tagger:
         # Outputs come in blocks, so that a round which meets a new label seldom compiles again.
         outputs, encoder = 32 * (len(self.labels) // 16 + 1), self.reader.encoder
         shape = self.reader.layers, self.settings.head_width, outputs, self.settings.dropout
-        return network_lib.Network(encoder.config, encoder.architecture.Layer, *shape, encoder.dtype)
+        return network_lib.Network(
+            encoder.config, encoder.architecture.Layer, *shape, encoder.dtype
+        )
 
     def replace(self, **changes: Any) -> Self:
         """The same tagger under other settings."""
@@ -197,7 +199,11 @@ class Tagger:
 
     @functools.cached_property
     def _on_device(self) -> network_lib.Variables:
-        return devices.replicate(self.variables, local=True)
+        params = {
+            name: layers.for_inference(own, self.network.dtype) if "layer_" in name else own
+            for name, own in self.variables["params"].items()
+        }
+        return devices.replicate({**self.variables, "params": params}, local=True)
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -21,7 +21,9 @@ def adamw(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation
     return _descend(_ADAM, learning_rate, weight_decay)
 
 
-def muon(learning_rate: Any, weight_decay: Any, dtype: Any = jnp.float32) -> optax.GradientTransformation:
+def muon(
+    learning_rate: Any, weight_decay: Any, dtype: Any = jnp.float32
+) -> optax.GradientTransformation:
     """Orthogonalised momentum for the layers' matrices, and Adam for the rest (Jordan et al. 2024).
 
     Updates are scaled to the size of Adam's, so that one rate serves both (Liu et al. 2025).

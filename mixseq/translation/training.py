@@ -126,7 +126,8 @@ def train(
             found = _evaluate(translator, held_out, translations[name], used, settings)
             found["skipped_empty"] = reader.skipped
             summary |= {f"{name}_{key}": value for key, value in found.items()}
-    summary |= _examples(translator, test_pairs or dev_pairs or used)
+    outputs = translations.get("test") or translations.get("dev", [])
+    summary |= _examples(translator, test_pairs or dev_pairs or used, outputs)
     return Result(translator, summary | {"settings": settings.as_dict()}, history, translations)
 
 
@@ -212,14 +213,19 @@ def _evaluate(
     return found
 
 
-def _examples(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any]:
+def _examples(
+    translator: Translator, pairs: Sequence[Pair], outputs: Sequence[str]
+) -> dict[str, Any]:
     """For the report, which is passed on, so of pairs with no email, phone or card number."""
+    known = {pair.source: output for pair, output in zip(pairs, outputs)}
     pairs = pairs[:: math.ceil(len(pairs) / _MOST_SCANNED)]
     pairs = [p for p in pairs if not (patterns.private(p.source) or patterns.private(p.target))]
     shown = pairs[:: math.ceil(len(pairs) / _SAMPLES) or 1]
+    sources = [pair.source for pair in shown]
+    known = known or dict(zip(sources, translator.translate(sources)))
     samples = [
-        {"source": pair.source, "reference": pair.target, "translation": output}
-        for pair, output in zip(shown, translator.translate([pair.source for pair in shown]))
+        {"source": pair.source, "reference": pair.target, "translation": known[pair.source]}
+        for pair in shown
     ]
     measured = not translator.vocabulary.pretrained and attention.measure(translator, pairs)
     return {"samples": samples, "attention": measured or {}}

@@ -58,7 +58,7 @@ def _rounded_product(x: jax.Array, kernel: jax.Array) -> jax.Array:
 
 def _rounded_gradients(saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, ...]:
     """dy W and dy' x. The narrower of dy and x is the one to be transposed."""
-    x, kernel, dy = (array.astype(jnp.bfloat16) for array in (*saved, dy))
+    x, kernel, dy = (jnp.asarray(array, jnp.bfloat16) for array in (*saved, dy))
     dot = functools.partial(jnp.matmul, preferred_element_type=jnp.float32)
     wide = dy.size > x.size + kernel.size
     dw = _laid_out(dot(_laid_out(x.T), dy)).T if wide else dot(_laid_out(dy.T), x)
@@ -66,7 +66,7 @@ def _rounded_gradients(saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tup
 
 
 def _laid_out(x: jax.Array) -> jax.Array:
-    """A real copy. XLA would fold a view into the product, which would then lose its quick kernel."""
+    """Row by row in memory. XLA's bfloat16 kernels take no transposed view as a left operand."""
     return layout.with_layout_constraint(x, layout.Layout(tuple(range(x.ndim))))
 
 
@@ -82,7 +82,7 @@ def _inner(x: jax.Array, kernel: jax.Array, dtype: Any) -> jax.Array:
 
 
 def product_type() -> np.dtype:
-    """Of the products in frozen layers: `$SLOTMIX_PRECISION`, or bfloat16 on a CPU that has it."""
+    """Of large products: `$SLOTMIX_PRECISION`, or bfloat16 on a CPU that has it."""
     name = os.environ.get("SLOTMIX_PRECISION") or _processor_type()
     if name not in ("float32", "bfloat16"):
         raise InputError(f"SLOTMIX_PRECISION={name}: give float32 or bfloat16")

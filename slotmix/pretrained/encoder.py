@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from slotmix.errors import InputError
-from slotmix.nn.layers import Params, apply, for_inference, product_type, places_per_batch
+from slotmix.nn.layers import Params, apply, for_inference, places_per_batch, product_type
 from slotmix.pretrained import defaults
 from slotmix.pretrained.hub import Checkpoint, Config
 from slotmix.pretrained.pieces import Pieces, WordPieces

@@ -50,7 +50,7 @@ class Block(nn.Module):
 
     @nn.compact
     def __call__(self, states: jax.Array, segments: jax.Array) -> jax.Array:
-        config, dense = self.config, functools.partial(nn.Dense, kernel_init=layers.UNSET)
+        config, dense = self.config, layers.Linear
         normed = nn.LayerNorm(config.epsilon, name="attention_norm")(states)
         query, key, value = jnp.split(dense(3 * config.width, name="projections")(normed), 3, -1)
         mask = jnp.tril(layers.same_segment(segments, segments))
@@ -125,9 +125,10 @@ class LanguageModel:
 
     @functools.cached_property
     def _params(self) -> tuple[layers.Params, list[layers.Params]]:
-        load, block = self._checkpoint.params, Block(self.config)
-        blocks = [
-            load(block, {ours: f"h.{number}.{theirs}" for ours, theirs in _BLOCK_NAMES.items()})
-            for number in range(self.config.depth)
-        ]
+        """The output layer stays float32, since a few of its inputs dwarf the rest."""
+        load, blocks = self._checkpoint.params, []
+        for number in range(self.config.depth):
+            names = {ours: f"h.{number}.{theirs}" for ours, theirs in _BLOCK_NAMES.items()}
+            block = load(Block(self.config), names, transposed=True)
+            blocks.append(layers.for_inference(block, layers.product_type()))
         return devices.replicate((load(Ends(self.config), _ENDS_NAMES), blocks), local=True)

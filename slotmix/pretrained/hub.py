@@ -122,12 +122,20 @@ class Checkpoint:
             raise InputError(f"{self.name}: has no weight {name} of shape {tuple(shape)}")
         return self.weights[name]
 
-    def params(self, module: Any, names: Mapping[str, str]) -> Params:
-        """The weights of a `module(states, places)`, whose parts go by `names` in the file."""
+    def params(self, module: Any, names: Mapping[str, str], transposed: bool = False) -> Params:
+        """The weights of a `module(states, places)`, whose parts go by `names` in the file.
+
+        If `transposed`, the file has each kernel as `[in, out]`.
+        """
 
         def load(path: Any, leaf: jax.ShapeDtypeStruct) -> np.ndarray:
             part, kind = (entry.key for entry in path)
-            stored = self.tensor(f"{names[part]}.{_LEAVES[kind]}", leaf.shape)
+            name = f"{names[part]}.{_LEAVES[kind]}"
+            stored = (
+                self.tensor(name, leaf.shape[::-1]).T
+                if transposed
+                else self.tensor(name, leaf.shape)
+            )
             return stored.astype(np.float32, copy=False)
 
         return jax.tree.map_with_path(load, _shapes(module))

@@ -1,4 +1,4 @@
-"""ONNX Runtime on a model that the hub has exported, in batches of like length."""
+"""ONNX Runtime on an exported model, of the hub or in a folder, in batches of like length."""
 
 import functools
 import os
@@ -24,12 +24,21 @@ def messages(name: str, path: str, file: str) -> dict[str, float]:
     return {"rate": len(sentences) / steady(functools.partial(encode, size=1), sentences)}
 
 
+def quantize(folder: str) -> None:
+    from onnxruntime import quantization
+
+    quantization.quantize_dynamic(
+        f"{folder}/onnx/model.onnx", f"{folder}/onnx/model_quantized.onnx"
+    )
+
+
 def _encoder(name: str, file: str) -> Callable[..., int]:
     """A function that encodes sentences, and returns how many pieces they had."""
+    find = os.path.join if os.path.isdir(name) else hf_hub_download
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
-    session = onnxruntime.InferenceSession(hf_hub_download(name, f"onnx/{file}.onnx"), options)
-    tokenizer = tokenizers.Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    session = onnxruntime.InferenceSession(find(name, f"onnx/{file}.onnx"), options)
+    tokenizer = tokenizers.Tokenizer.from_file(find(name, "tokenizer.json"))
     tokenizer.no_padding(), tokenizer.no_truncation()
 
     def encode(sentences: Sequence[list[str]], size: int) -> int:

@@ -43,6 +43,23 @@ def perplexity(name: str, path: str, dtype: str) -> dict[str, float]:
     return {"rate": sum(map(len, tokenizer(texts).input_ids)) / steady(score, texts)}
 
 
+def to_onnx(name: str, folder: str) -> None:
+    """Writes an encoder as the hub's ONNX models have it, with BERT's inputs."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
+    inputs = dict(tokenizer(["a b", "a"], padding=True, return_tensors="pt"))
+    names = ["input_ids", "attention_mask", "token_type_ids"]
+    tokenizer.save_pretrained(folder), Path(folder, "onnx").mkdir()
+    torch.onnx.export(
+        model,
+        tuple(map(inputs.get, names)),
+        f"{folder}/onnx/model.onnx",
+        input_names=names,
+        dynamic_axes={name: {0: "rows", 1: "length"} for name in names},
+        dynamo=False,
+    )
+
+
 def tuning(name: str, path: str, dtype: str) -> dict[str, float]:
     """One pass that does the work of ours, whose embeddings are frozen and which has no dropout."""
     return fine_tune(name, path, 1, dtype, lean=True)

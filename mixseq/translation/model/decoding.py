@@ -14,17 +14,17 @@ from mixseq.translation.model.search import Beams, beam_search, score
 from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.ragged import PAD
 from mixseq.translation.settings import Search
-from slotmix.nn.layers import Params
+from slotmix.nn.layers import Params, product_type
 from slotmix.runtime import devices
 
-_NARROWEST, _IN_FLIGHT = 32, 24
-# A batch lasts as long as its slowest row. For the tiny preset on a CPU, 80 hypotheses of 32 steps
-# beat 40, 120 and 160. A model wider than 256 needs more, since each step reads all its weights.
-_CPU_PLACES, _DEVICE_PLACES = 80 * _NARROWEST, 8192
+_IN_FLIGHT, _COLUMNS_PER_TURN = 24, 8
+# For the tiny preset on a CPU, 80 hypotheses beat 40, 120 and 160. A model wider than 256 needs
+# more, since each step reads all its weights.
+_CPU_PLACES, _DEVICE_PLACES = 80 * packing.NARROWEST, 16384
 
 
 class Request(NamedTuple):
-    """One row of the arguments of `beam_search`."""
+    """One source, with its `prefix` and `limit` for `beam_search`."""
 
     source: list[int]
     prefix: list[int]
@@ -42,22 +42,23 @@ def decode(
     """The hypotheses of each request, best first. What outgrows its width gets twice that."""
     waiting: dict[int, list[int]] = {}
     for key, (source, prefix, limit) in requests.items():
-        likely = max(len(source), len(prefix) + limit / 2)
-        waiting.setdefault(packing.width_for(likely, _NARROWEST), []).append(key)
+        likely = max(len(source), (len(prefix) + limit) / 2)
+        waiting.setdefault(packing.width_for(likely), []).append(key)
     params, found = waiting and devices.replicate(params, local=True), {}
+    options = search.length_penalty, model, search.beam, product_type()
     while waiting:
         width = min(waiting)
-        keys = sorted(waiting.pop(width), key=lambda key: len(requests[key].source))
-        height = _height(len(keys), width, search.beam, model)
-        batches = [keys[start : start + height] for start in range(0, len(keys), height)]
-        inputs = (_arrays([requests[key] for key in own], height, width) for own in batches)
-        started = (_search(params, a, search.length_penalty, model, search.beam) for a in inputs)
-        for batch, beams in zip(batches, _fetched(started)):
-            for row, key in enumerate(batch):
-                if beams.finished[row].all():
-                    found[key] = _unpack(beams, row, len(requests[key].prefix), search)
-                else:
-                    waiting.setdefault(2 * width, []).append(key)
+        sizes = {key: len(requests[key].source) for key in waiting.pop(width)}
+        batches = list(_dealt(sizes, _height(len(sizes), width, search.beam, model), width))
+        started = (_search(params, _arrays(rows, requests, width), *options) for rows in batches)
+        for rows, beams in zip(batches, _fetched(started)):
+            for row, keys in enumerate(rows):
+                for turn, key in enumerate(keys):
+                    own = Beams(*(array[row, turn] for array in beams))
+                    if own.finished.all():
+                        found[key] = _unpack(own, len(requests[key].prefix), search)
+                    else:
+                        waiting.setdefault(2 * width, []).append(key)
     return found
 
 
@@ -70,25 +71,43 @@ def _height(requests: int, width: int, beam: int, model: Transformer) -> int:
     return max(rows // 8 if requests <= rows * count / 3 else rows, 1) * count
 
 
-def _arrays(requests: list[Request], height: int, width: int) -> list[np.ndarray]:
-    source, prefix = np.full((2, height, width), PAD, np.int32)
-    limit = np.zeros(height, np.int32)  # So a spare row ends at once.
-    for row, request in enumerate(requests):
-        source[row, : len(request.source)] = request.source
-        prefix[row, : len(request.prefix)] = request.prefix
-        limit[row] = request.limit
+def _dealt(sizes: Mapping[int, int], height: int, width: int) -> Iterator[list[list[int]]]:
+    """Batches of rows of keys. Sources of like size are dealt round, so rows take about as long."""
+    keys, done = sorted(sizes, key=sizes.__getitem__, reverse=True), 0
+    while done < len(keys):
+        turns = width // max(sizes[keys[done]], _COLUMNS_PER_TURN)
+        own, done = keys[done : done + turns * height], done + turns * height
+        yield [own[row::height] for row in range(height)]
+
+
+def _arrays(rows: list[list[int]], requests: Mapping[int, Request], width: int) -> list[np.ndarray]:
+    source = np.full((len(rows), width), PAD, np.int32)
+    limit = np.zeros((len(rows), width // _COLUMNS_PER_TURN), np.int32)
+    prefix = np.full((*limit.shape, 2 * width), PAD, np.int32)
+    for row, keys in enumerate(rows):
+        tokens = [token for key in keys for token in requests[key].source]
+        source[row, : len(tokens)] = tokens
+        for turn, key in enumerate(keys):
+            _, forced, limit[row, turn] = requests[key]
+            prefix[row, turn, : len(forced)] = forced
     return [source, prefix, limit]
 
 
-@functools.partial(jax.jit, static_argnames=("model", "beam"))
+@functools.partial(jax.jit, static_argnames=("model", "beam", "dtype"))
 def _search(
-    params: Params, arrays: list[jax.Array], length_penalty: float, model: Transformer, beam: int
+    params: Params,
+    arrays: list[jax.Array],
+    length_penalty: float,
+    model: Transformer,
+    beam: int,
+    dtype: Any,
 ) -> Beams:
     """Each of this host's devices searches its own rows, for as long as they need."""
+    places = arrays[0].shape[1] * (beam + 9) // 8
 
     def on_device(params: Params, own: Any, penalty: Any) -> Beams:
-        search: Any = functools.partial(beam_search, model=model, beam=beam)
-        return search(params, *own, penalty)._replace(past=None)
+        search: Any = functools.partial(beam_search, model=model, beam=beam, dtype=dtype)
+        return search(params, *own, penalty, places=places)
 
     split = PartitionSpec(devices.AXIS)
     mesh, specs = devices.mesh(local=True), (PartitionSpec(), split, PartitionSpec())
@@ -106,10 +125,9 @@ def _fetched(started: Iterable[Beams]) -> Iterator[Beams]:
     yield from map(jax.device_get, running)
 
 
-def _unpack(beams: Beams, row: int, skip: int, search: Search) -> list[Decoded]:
-    lengths = beams.length[row]
-    scores = score(beams.log_prob[row], lengths, search.length_penalty).tolist()
+def _unpack(beams: Beams, skip: int, search: Search) -> list[Decoded]:
+    scores = score(beams.log_prob, beams.length, search.length_penalty).tolist()
     return [
-        Decoded(tokens[skip : skip + length - 1], own)
-        for tokens, length, own in zip(beams.tokens[row].tolist(), lengths.tolist(), scores)
+        Decoded(tokens[skip : skip + length - 1].tolist(), own)
+        for tokens, length, own in zip(beams.tokens, beams.length.tolist(), scores)
     ]

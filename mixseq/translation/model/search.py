@@ -1,7 +1,8 @@
 """Cached beam search in fixed shapes.
 
-The cache is never reordered. Each hypothesis instead carries a mask of the places in it that are
-its own past, so a step copies nothing large, and the beams of a sentence share one source.
+A row holds several sources and takes them in turn, so it does not wait for the slowest of a batch.
+The cache is never reordered. Each hypothesis instead marks the places in it that are its own past,
+and a step writes to places that none has marked. So it copies nothing large, and stays small.
 """
 
 import functools
@@ -12,7 +13,9 @@ from typing import Any, NamedTuple
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from mixseq.translation import joining
 from mixseq.translation.model import transformer
 from mixseq.translation.model.transformer import Transformer
 from mixseq.translation.ragged import BLANK, END, PAD, SEP
@@ -26,11 +29,18 @@ _BLOCK = 32
 class Beams(NamedTuple):
     """Hypotheses, best first. A finished one stays in its beam until a better one displaces it."""
 
-    tokens: jax.Array  # [batch, beam, steps]
-    log_prob: jax.Array  # [batch, beam], of the tokens that were not forced.
-    length: jax.Array  # [batch, beam], the number of those.
-    finished: jax.Array  # [batch, beam]
-    past: jax.Array  # [batch, beam, steps * beam], its places in the cache.
+    tokens: jax.Array  # [beam, steps]
+    log_prob: jax.Array  # [beam], of the tokens that were not forced.
+    length: jax.Array  # [beam], the number of those.
+    finished: jax.Array  # [beam]
+
+
+class _Row(NamedTuple):
+    turn: jax.Array  # Which of its sources it is at.
+    step: jax.Array  # In the output of that.
+    beams: Beams
+    past: jax.Array  # [beam, places], the step that wrote each of a hypothesis's places, or -1.
+    found: Beams  # [turns, ...]
 
 
 def score(log_prob: Any, length: Any, length_penalty: Any) -> Any:
@@ -55,94 +65,111 @@ def beam_search(
     params: Params,
     source: jax.Array,
     prefix: jax.Array,
-    limit: int | jax.Array,
+    limit: jax.Array,
     length_penalty: Any,
     *,
     model: Transformer,
     beam: int,
+    places: int,
+    dtype: Any = jnp.float32,
 ) -> Beams:
-    """Searches until every hypothesis has ended, or for `steps`.
+    """The hypotheses of each source, [batch, turns, ...]. They are unfinished if the cache filled.
 
     Args:
-      source: one example a row, [batch, width].
-      prefix: tokens that the output must start with, then PAD, [batch, steps].
-      limit: the length at which a hypothesis is made to end, a number or [batch].
+      source: rows of sources, each closed by END, [batch, width].
+      prefix: tokens that each output must start with, then PAD, [batch, turns, steps].
+      limit: the length at which a hypothesis is made to end, [batch, turns]. 0 ends a row.
       length_penalty: see `score`.
       beam: how many hypotheses to keep.
+      places: in a row's cache. `beam * steps` never fill, but hypotheses share most of their past.
+      dtype: of the output layer's product.
     """
-    batch, steps = prefix.shape
-    chex.assert_shape(source, (batch, None))
-    limits = jnp.broadcast_to(limit, (batch,))[:, None]
+    batch, turns, steps = prefix.shape
+    chex.assert_shape([source, limit], [(batch, None), (batch, turns)])
     apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
-    memories, source_mask = apply(source, method="encode"), (source != PAD)[:, None]
-    output_layer = model.output_layer(params)
+    memories, owners = apply(source, method="encode"), joining.borders(source)[0] - 1
+    matrix, bias = model.output_layer(params)
+    matrix, ends = matrix.astype(dtype), jnp.sum(limit > 0, axis=1)
 
-    def advance(carry: tuple[jax.Array, Beams, list[KeyValues]]) -> Any:
-        step, beams, caches = carry
-        last = jnp.where(step == 0, END, beams.tokens[..., step - 1])
-        places = step * beam + jnp.arange(beam)
-        beams = beams._replace(past=beams.past | (jnp.arange(steps * beam) == places[:, None]))
+    def advance(carry: tuple[_Row, list[KeyValues]]) -> tuple[_Row, list[KeyValues]]:
+        rows, caches = carry
+        last, at, past, fits = jax.vmap(_reserve)(rows)
+        heard = (owners == rows.turn[:, None])[:, None]
         states, caches = apply(
-            last, step, caches, beams.past, memories, source_mask, method="extend"
+            last, rows.step, steps, caches, at, past, memories, heard, method="extend"
         )
-        logits = transformer.logits(states, *output_layer)
-        candidates = _candidates(logits, beams, prefix[:, step, None], limits)
-        return step + 1, _select(beams, step, *candidates, length_penalty), caches
+        logits = transformer.logits(states.reshape(batch * beam, -1), matrix, bias)
+        best = _best_next(logits, rows.beams.length)
+        grow = functools.partial(_grow, length_penalty=length_penalty)
+        return jax.vmap(grow)(rows._replace(past=past), best, fits, prefix, limit), caches
 
-    def unfinished(carry: tuple[jax.Array, Beams, list[KeyValues]]) -> jax.Array:
-        return (carry[0] < steps) & ~carry[1].finished.all()
+    def start(_: None) -> _Row:
+        beams, zero = _no_tokens(beam, steps), jnp.int32(0)
+        found = jax.tree.map(lambda leaf: jnp.zeros_like(leaf, shape=(turns, *leaf.shape)), beams)
+        return _Row(zero, zero, beams, jnp.full((beam, places), -1), found)
 
-    start = Beams(
-        tokens=jnp.full((batch, beam, steps), PAD),
-        log_prob=jnp.full((batch, beam), IMPOSSIBLE, jnp.float32).at[:, 0].set(0),
-        length=jnp.zeros((batch, beam), jnp.int32),
-        finished=jnp.zeros((batch, beam), bool),
-        past=jnp.zeros((batch, beam, steps * beam), bool),
-    )
     _, heads, _, depth = memories[0][1].shape
-    empty = jnp.zeros((batch, heads, steps * beam, depth))
-    caches = [(empty.mT, empty)] * len(memories)
-    return jax.lax.while_loop(unfinished, advance, (jnp.int32(0), start, caches))[1]
+    empty = jnp.zeros((batch, heads, places, depth))
+    carry = jax.vmap(start, axis_size=batch)(None), [(empty.mT, empty)] * len(memories)
+    return jax.lax.while_loop(lambda carry: (carry[0].turn < ends).any(), advance, carry)[0].found
 
 
-def _candidates(
-    logits: jax.Array, beams: Beams, forced: jax.Array, limit: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The best next tokens [batch, beam, beam], their log p, and whether they add to the length."""
-    batch, beam, pieces = logits.shape
-    ids = jnp.arange(pieces)
-    banned = jnp.isin(ids, jnp.array(BANNED))
-    banned |= (ids == END) & (beams.length == 0)[..., None]
-    top, tokens = top_k(jnp.where(banned, IMPOSSIBLE, logits).reshape(-1, pieces), beam)
-    total = jax.nn.logsumexp(logits, axis=-1)
-    gains, tokens = top.reshape(batch, beam, -1) - total[..., None], tokens.reshape(batch, beam, -1)
+def _no_tokens(beam: int, steps: int) -> Beams:
+    """One hypothesis to start from, and impossible ones to fill the beam."""
+    log_prob = np.float32(IMPOSSIBLE) * (np.arange(beam) > 0)
+    return Beams(jnp.full((beam, steps), PAD), log_prob, np.zeros(beam, int), np.zeros(beam, bool))
+
+
+def _reserve(row: _Row) -> tuple[jax.Array, ...]:
+    """Each hypothesis's last token, a place for it, its past with that, and whether all fit."""
+    free = ~jnp.any((row.past >= 0) & ~row.beams.finished[:, None], axis=0)
+    _, at = jax.lax.top_k(free.astype(jnp.float32), len(row.past))
+    past = jnp.where(jnp.arange(len(free)) == at[:, None], row.step, row.past)
+    last = jnp.where(row.step == 0, END, row.beams.tokens[:, row.step - 1])
+    return last, at, past, free.sum() >= len(at)
+
+
+def _best_next(logits: jax.Array, length: jax.Array) -> tuple[jax.Array, ...]:
+    """The best next tokens [batch, beam, beam], their log p, and that of END [batch, beam, 1]."""
+    ids, total = jnp.arange(logits.shape[1]), jax.nn.logsumexp(logits, axis=1, keepdims=True)
+    banned = functools.reduce(jnp.logical_or, [ids == token for token in BANNED])
+    banned |= (ids == END) & (length.reshape(-1, 1) == 0)
+    top, tokens = top_k(jnp.where(banned, IMPOSSIBLE, logits), length.shape[1])
+    each = tokens, top - total, logits[:, END, None] - total
+    return tuple(array.reshape(*length.shape, -1) for array in each)
+
+
+def _grow(
+    row: _Row,
+    best: tuple[jax.Array, ...],
+    fits: jax.Array,
+    prefix: jax.Array,
+    limit: jax.Array,
+    length_penalty: Any,
+) -> _Row:
+    """One step of one row. When its source is done with, it turns to the next."""
+    (tokens, gains, end_gain), beams, forced = best, row.beams, prefix[row.turn, row.step]
+    beam, steps = beams.tokens.shape
 
     # A hypothesis that is finished, in its prefix or at its limit has one way to go on.
-    counted = ~beams.finished & (forced == PAD)
-    bound = (~counted | (beams.length + 1 >= limit))[..., None]
-    only_token = jnp.where(counted, END, forced)[..., None]
-    only_gain = jnp.where(counted, logits[..., END] - total, 0)[..., None]
-    only_gain = jnp.where(jnp.arange(beam) == 0, only_gain, IMPOSSIBLE)
-    return jnp.where(bound, only_token, tokens), jnp.where(bound, only_gain, gains), counted
+    counted = (~beams.finished & (forced == PAD))[:, None]
+    length = beams.length[:, None] + counted
+    bound = ~counted | (length >= limit[row.turn])
+    only_gain = jnp.where(jnp.arange(beam) == 0, end_gain * counted, IMPOSSIBLE)
+    tokens = jnp.where(bound, jnp.where(counted, END, forced), tokens).ravel()
+    log_probs = beams.log_prob[:, None] + jnp.where(bound, only_gain, gains)
 
-
-def _select(
-    beams: Beams,
-    step: jax.Array,
-    tokens: jax.Array,
-    gains: jax.Array,
-    counted: jax.Array,
-    length_penalty: Any,
-) -> Beams:
-    batch, beam, _ = tokens.shape
-    log_probs, length = beams.log_prob[..., None] + gains, beams.length + counted
-    scores = score(log_probs, length[..., None], length_penalty)
-    scores = jnp.where(log_probs > IMPOSSIBLE / 2, scores, -jnp.inf)
-    _, best = jax.lax.top_k(scores.reshape(batch, -1), beam)
-    chosen = jnp.arange(batch)[:, None], best // beam, best % beam
-    parents = jax.tree.map(lambda leaf: leaf[chosen[:2]], beams._replace(length=length))
-    return parents._replace(
-        tokens=parents.tokens.at[..., step].set(tokens[chosen]),
-        log_prob=log_probs[chosen],
-        finished=parents.finished | (tokens[chosen] == END),
+    scores = score(log_probs, length, length_penalty)
+    _, chosen = jax.lax.top_k(jnp.where(log_probs > IMPOSSIBLE / 2, scores, -jnp.inf).ravel(), beam)
+    parents = chosen // beam
+    beams = Beams(
+        jnp.where(jnp.arange(steps) == row.step, tokens[chosen, None], beams.tokens[parents]),
+        log_probs.ravel()[chosen],
+        length[parents, 0],
+        (beams.finished[parents] | (tokens[chosen] == END)) & fits,
     )
+    found = jax.tree.map(lambda all, own: all.at[row.turn].set(own, mode="drop"), row.found, beams)
+    going = row.turn, row.step + 1, beams, row.past[parents]
+    turned = row.turn + 1, 0, _no_tokens(beam, steps), -1
+    done = beams.finished.all() | ~fits | (row.step + 1 == steps)
+    return _Row(*jax.tree.map(functools.partial(jnp.where, done), turned, going), found)

@@ -125,7 +125,7 @@ class Layer(_Part):
         dropouts: Dropouts,
         source: tuple[KeyValues, jax.Array] | None = None,
         cache: KeyValues | None = None,
-        at: jax.Array | int = 0,
+        at: jax.Array | None = None,
     ) -> tuple[jax.Array, KeyValues]:
         def read(x: jax.Array, norm: nn.Module) -> jax.Array:
             return norm(x) if self.design.pre_norm else x
@@ -137,8 +137,7 @@ class Layer(_Part):
         normed = read(x, self.own_norm)
         memory = self.own.keys_values(normed)
         if cache is not None:
-            write = jax.lax.dynamic_update_slice_in_dim
-            memory = write(cache[0], memory[0], at, 3), write(cache[1], memory[1], at, 2)
+            memory = jax.vmap(_written)(cache, memory, at)
         x = add(x, self.own(normed, memory, mask, bias), self.own_norm, dropouts.own)
         if source is not None:
             change = self.cross(read(x, self.cross_norm), *source)
@@ -148,6 +147,11 @@ class Layer(_Part):
         if self.design.gated:
             hidden *= self.linear(normed)
         return add(x, self.contract(hidden), self.feed_norm, dropouts.feed), memory
+
+
+def _written(cache: KeyValues, new: KeyValues, at: jax.Array) -> KeyValues:
+    hints: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+    return cache[0].at[..., at].set(new[0], **hints), cache[1].at[:, at].set(new[1], **hints)
 
 
 class Transformer(_Part):
@@ -211,22 +215,24 @@ class Transformer(_Part):
         self,
         tokens: jax.Array,
         step: jax.Array,
+        steps: int,
         caches: list[KeyValues],
-        mask: jax.Array,
+        at: jax.Array,
+        past: jax.Array,
         memories: list[KeyValues],
         source_mask: jax.Array,
     ) -> tuple[jax.Array, list[KeyValues]]:
-        """The states [batch, beam, width] after `tokens` [batch, beam], and the longer caches.
+        """The states [batch, beam, width] after `tokens` [batch, beam], and the fuller caches.
 
-        A cache has a place for each step and beam, and `mask` [batch, beam, places] says which
-        places are a hypothesis's own past.
+        Each row is at its own `step` of `steps`, and its tokens go to the places `at` of a cache.
+        `past` [batch, beam, places] has the step of each place that a hypothesis reads, or -1.
         """
-        beam, kept = tokens.shape[1], []
-        x, bias = self.embed(tokens, step, mask.shape[-1] // beam, decoding=True)
+        x, bias = self.embed(tokens, step[:, None], steps, decoding=True)
         if jnp.ndim(bias):
-            bias = jnp.repeat(bias[:, step, None], beam, axis=-1)
+            bias = bias[:, step[:, None, None], past].swapaxes(0, 1)
+        kept = []
         for layer, cache, memory in zip(self.decoder, caches, memories):
-            x, cache = layer(x, mask, bias, Dropouts(), (memory, source_mask), cache, step * beam)
+            x, cache = layer(x, past >= 0, bias, Dropouts(), (memory, source_mask), cache, at)
             kept.append(cache)
         return self.finish(x), kept
 
@@ -256,4 +262,5 @@ class Transformer(_Part):
 
 
 def logits(states: jax.Array, matrix: jax.Array, bias: jax.Array | None) -> jax.Array:
-    return states @ matrix.T + (0 if bias is None else bias)
+    rows = layers.product(states.reshape(-1, states.shape[-1]), matrix, jnp.float32)
+    return rows.reshape(*states.shape[:-1], -1) + (0 if bias is None else bias)

@@ -1,5 +1,6 @@
 """Pretrained models, against what transformers gave for the same files (see record.py)."""
 
+import functools
 import json
 import struct
 from pathlib import Path
@@ -61,8 +62,10 @@ def test_tokens_and_logits_are_those_of_transformers_and_the_export_is_the_origi
 def test_cached_search_gives_the_score_of_the_whole_decoder_with_relative_positions():
     translator = load("t5")
     model, params, source = translator.model, translator.params, np.array([[9, 8, 7, END]])
-    search = jax.jit(beam_search, static_argnames=("model", "beam"))
-    found = search(params, source, np.zeros((1, 12), int), 12, 1.0, model=model, beam=2)
+    search = functools.partial(beam_search, model=model, beam=2, places=24)
+    row, limits = np.array([[5, 6, END, *source[0]]]), np.array([[3, 12]])
+    found = jax.jit(search)(params, row, np.zeros((1, 2, 12), int), limits, 1.0)
+    found = jax.tree.map(lambda second_turn: second_turn[:, 1], found)
     target = np.asarray(found.tokens[:, 1, : found.length[0, 1]])
     logits = logits_of(model, params, source, target)[0]
     chosen = np.asarray(jax.nn.log_softmax(logits))[np.arange(target.size), target[0]]
