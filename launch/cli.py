@@ -14,7 +14,7 @@ from typing import Any
 from slotmix import hosts
 from slotmix.errors import InputError
 from slotmix.runtime import overwriting
-from slotmix_launch import compilation, jobs, repeats, tasks
+from slotmix_launch import compilation, jobs, memory, repeats, tasks
 from slotmix_launch.flags import flagfiles, parsing, paths, usage
 
 COMMANDS = ("train", "predict", "evaluate", "augment", "curate", "query", "convert", "export")
@@ -45,6 +45,8 @@ def main() -> None:
     name, *argv = sys.argv[1:] or ["--help"]
     if name == "help":
         name, *argv = [*argv, "--help"]
+    if name == "train":
+        memory.use_huge_pages()
     if name in COMMANDS:
         run(_command(name).main, argv)
     elif name in _HELP:

@@ -11,7 +11,7 @@ slotmix train --flagfile=active --train=pool.conll --test=test.conll --workdir=r
 slotmix train --flagfile=translate --train=train.tsv --dev=dev.tsv --workdir=runs/ende
 """
 
-from slotmix_launch import cli
+from slotmix_launch import cli, memory
 
 
 def main(argv: list[str]) -> None:
@@ -19,4 +19,5 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    memory.use_huge_pages()
     cli.run(main)

@@ -276,7 +276,7 @@ def races() -> dict[str, list[Race]]:
         ],
         "encoding": beside("MiniLM", "encoding", 2000, True)
         + beside("BERT", "encoding", 512, True),
-        "messages": beside("MiniLM", "messages", 300, True),
+        "sentences": beside("MiniLM", "messages", 300, True),
         "tuning": beside("BERT", "tuning", 192),
         "perplexity": beside("GPT-2", "perplexity", 384),
     }

@@ -1,7 +1,6 @@
 """A trained model: text in, text out."""
 
 import dataclasses
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ import numpy as np
 from flax import traverse_util
 
 from mixseq.translation.data.vocabulary import Vocabulary
-from mixseq.translation.model import decoding
+from mixseq.translation.model.decoding import Decoder, Request
 from mixseq.translation.model.transformer import Design, Transformer
 from mixseq.translation.ragged import BLANK, END, SEP
 from mixseq.translation.settings import Search, Shape
@@ -80,11 +79,12 @@ class Translator:
         if context and not self.reads_context:
             raise InputError("--context needs a model trained with --mix=context and <sep>")
         search = search or self.search
+        decoder = Decoder(self.model, self.params, search)
         if search.raw:
-            return self._decode(texts, search, context)
+            return self._decode(texts, decoder, context)
 
         def in_parts(parted: Sequence[list[str]], context: bool = False) -> list[list[Candidate]]:
-            found = iter(self._sentences(list(itertools.chain(*parted)), search, context))
+            found = iter(self._sentences(list(itertools.chain(*parted)), decoder, context))
             return [_joined([next(found) for _ in parts]) for parts in parted]
 
         # A model that was trained on running text gets a whole line, unless it loses a sentence.
@@ -117,7 +117,9 @@ class Translator:
             **about["facts"],
         )
 
-    def _sentences(self, texts: list[str], search: Search, context: bool) -> list[list[Candidate]]:
+    def _sentences(
+        self, texts: list[str], decoder: Decoder, context: bool
+    ) -> list[list[Candidate]]:
         """Makes attempts at each text until one keeps its values, or else repairs the best.
 
         A text for which the model writes nothing is copied.
@@ -134,7 +136,7 @@ class Translator:
         while waiting:
             tried = {i: attempts.pop(0) for i, attempts in waiting.items()}
             shown = [tried[i].shown if i in tried else "" for i in range(len(texts))]
-            outputs, context = self._decode(shown, search, context), False
+            outputs, context = self._decode(shown, decoder, context), False
             for i, attempt in tried.items():
                 restored = [(*attempt.restore(text), score) for text, score in outputs[i] if text]
                 if restored and (fewest := min(restored)[0]) < least[i]:
@@ -143,7 +145,9 @@ class Translator:
             waiting = {i: attempts for i, attempts in waiting.items() if attempts and least[i]}
         return found
 
-    def _decode(self, texts: Sequence[str], search: Search, context: bool) -> list[list[Candidate]]:
+    def _decode(
+        self, texts: Sequence[str], decoder: Decoder, context: bool
+    ) -> list[list[Candidate]]:
         """What the model makes of each text, in chunks if that is longer than it can read."""
         vocabulary, room = self.vocabulary, self.longest - 1 - len(self.vocabulary.leads[0])
         parted = [
@@ -151,15 +155,14 @@ class Translator:
             for tokens in vocabulary.encode(texts)
         ]
         sources = list(itertools.chain.from_iterable(parted))
-        decode = functools.partial(decoding.decode, self.model, self.params, search)
-        found = decode({i: self._request(source) for i, source in enumerate(sources) if source})
+        found = decoder({i: self._request(source) for i, source in enumerate(sources) if source})
         if context:
             again = {
                 i: self._request(source, [*before, SEP], [*found[i - 1][0].tokens, SEP])
                 for i, (before, source) in enumerate(itertools.pairwise(sources), 1)
                 if before and source and len(before) + len(source) + 2 <= self.longest
             }
-            found |= decode(again)
+            found |= decoder(again)
         results = (
             [Candidate(vocabulary.decode(t), score) for t, score in found.get(i, [([], 0.0)])]
             for i in range(len(sources))
@@ -168,10 +171,10 @@ class Translator:
 
     def _request(
         self, source: list[int], before: Sequence[int] = (), prefix: Sequence[int] = ()
-    ) -> decoding.Request:
+    ) -> Request:
         limit = math.ceil(2 * max(self.ratio, 1) * len(source)) + 10
         leads = self.vocabulary.leads
-        return decoding.Request([*leads[0], *before, *source, END], [*leads[1], *prefix], limit)
+        return Request([*leads[0], *before, *source, END], [*leads[1], *prefix], limit)
 
 
 def _joined(parts: list[list[Candidate]]) -> list[Candidate]:

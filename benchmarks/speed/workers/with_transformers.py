@@ -43,21 +43,26 @@ def perplexity(name: str, path: str, dtype: str) -> dict[str, float]:
     return {"rate": sum(map(len, tokenizer(texts).input_ids)) / steady(score, texts)}
 
 
+class _Positional(torch.nn.Module):
+    """BERT's inputs, in the order in which the exporter gives them."""
+
+    NAMES = ["input_ids", "attention_mask", "token_type_ids"]
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        return self.model(**dict(zip(self.NAMES, inputs))).last_hidden_state
+
+
 def to_onnx(name: str, folder: str) -> None:
-    """Writes an encoder as the hub's ONNX models have it, with BERT's inputs."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
-    inputs = dict(tokenizer(["a b", "a"], padding=True, return_tensors="pt"))
-    names = ["input_ids", "attention_mask", "token_type_ids"]
+    """Writes an encoder as the hub's ONNX models have it."""
+    tokenizer, names = transformers.AutoTokenizer.from_pretrained(name), _Positional.NAMES
+    inputs = tuple(map(tokenizer(["a b", "a"], padding=True, return_tensors="pt").get, names))
     tokenizer.save_pretrained(folder), Path(folder, "onnx").mkdir()
-    torch.onnx.export(
-        model,
-        tuple(map(inputs.get, names)),
-        f"{folder}/onnx/model.onnx",
-        input_names=names,
-        dynamic_axes={name: {0: "rows", 1: "length"} for name in names},
-        dynamo=False,
-    )
+    options = {"input_names": names, "dynamic_axes": dict.fromkeys(names, [0, 1]), "dynamo": False}
+    torch.onnx.export(_Positional(name).eval(), inputs, f"{folder}/onnx/model.onnx", **options)
 
 
 def tuning(name: str, path: str, dtype: str) -> dict[str, float]:

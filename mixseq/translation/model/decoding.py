@@ -36,30 +36,41 @@ class Decoded(NamedTuple):
     score: float
 
 
-def decode(
-    model: Transformer, params: Params, search: Search, requests: Mapping[int, Request]
-) -> dict[int, list[Decoded]]:
-    """The hypotheses of each request, best first. What outgrows its width gets twice that."""
-    waiting: dict[int, list[int]] = {}
-    for key, (source, prefix, limit) in requests.items():
-        likely = max(len(source), (len(prefix) + limit) / 2)
-        waiting.setdefault(packing.width_for(likely), []).append(key)
-    params, found = waiting and devices.replicate(params, local=True), {}
-    options = search.length_penalty, model, search.beam, product_type()
-    while waiting:
-        width = min(waiting)
-        sizes = {key: len(requests[key].source) for key in waiting.pop(width)}
-        batches = list(_dealt(sizes, _height(len(sizes), width, search.beam, model), width))
+class Decoder:
+    """For one job. Later calls keep the shapes of the first, so that a retry compiles nothing."""
+
+    def __init__(self, model: Transformer, params: Params, search: Search) -> None:
+        self._model, self._params, self._search = model, params, search
+        self._heights: dict[int, int] = {}
+
+    def __call__(self, requests: Mapping[int, Request]) -> dict[int, list[Decoded]]:
+        """The hypotheses of each request, best first. What outgrows its width gets twice that."""
+        waiting, found = collections.defaultdict[int, dict[int, Request]](dict), {}
+        for key, request in requests.items():
+            likely = max(len(request.source), (len(request.prefix) + request.limit) / 2)
+            waiting[packing.width_for(likely)][key] = request
+        while waiting:
+            width = min(waiting)
+            for key, beams in self._searched(waiting.pop(width), width):
+                if beams.finished.all():
+                    found[key] = _unpack(beams, len(requests[key].prefix), self._search)
+                else:
+                    waiting[2 * width][key] = requests[key]
+        return found
+
+    def _searched(self, requests: Mapping[int, Request], width: int) -> Iterator[tuple[int, Beams]]:
+        model, beam = self._model, self._search.beam
+        height = self._heights.setdefault(width, _height(len(requests), width, beam, model))
+        batches = list(
+            _dealt({key: len(own.source) for key, own in requests.items()}, height, width)
+        )
+        params = self._params = devices.replicate(self._params, local=True)
+        options = self._search.length_penalty, model, beam, product_type()
         started = (_search(params, _arrays(rows, requests, width), *options) for rows in batches)
         for rows, beams in zip(batches, _fetched(started)):
             for row, keys in enumerate(rows):
                 for turn, key in enumerate(keys):
-                    own = Beams(*(array[row, turn] for array in beams))
-                    if own.finished.all():
-                        found[key] = _unpack(own, len(requests[key].prefix), search)
-                    else:
-                        waiting.setdefault(2 * width, []).append(key)
-    return found
+                    yield key, Beams(*(array[row, turn] for array in beams))
 
 
 def _height(requests: int, width: int, beam: int, model: Transformer) -> int:

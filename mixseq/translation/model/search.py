@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import chex
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from mixseq.translation import joining
 from mixseq.translation.model import transformer
@@ -40,7 +39,6 @@ class _Row(NamedTuple):
     step: jax.Array  # In the output of that.
     beams: Beams
     past: jax.Array  # [beam, places], the step that wrote each of a hypothesis's places, or -1.
-    found: Beams  # [turns, ...]
 
 
 def score(log_prob: Any, length: Any, length_penalty: Any) -> Any:
@@ -91,33 +89,33 @@ def beam_search(
     matrix, bias = model.output_layer(params)
     matrix, ends = matrix.astype(dtype), jnp.sum(limit > 0, axis=1)
 
-    def advance(carry: tuple[_Row, list[KeyValues]]) -> tuple[_Row, list[KeyValues]]:
-        rows, caches = carry
+    def advance(carry: tuple[_Row, list[KeyValues], Beams]) -> Any:
+        rows, caches, found = carry
         last, at, past, fits = jax.vmap(_reserve)(rows)
-        heard = (owners == rows.turn[:, None])[:, None]
+        source_mask = (owners == rows.turn[:, None])[:, None]
         states, caches = apply(
-            last, rows.step, steps, caches, at, past, memories, heard, method="extend"
+            last, rows.step, steps, caches, at, past, memories, source_mask, method="extend"
         )
         logits = transformer.logits(states.reshape(batch * beam, -1), matrix, bias)
         best = _best_next(logits, rows.beams.length)
-        grow = functools.partial(_grow, length_penalty=length_penalty)
-        return jax.vmap(grow)(rows._replace(past=past), best, fits, prefix, limit), caches
+        grow = jax.vmap(functools.partial(_grow, length_penalty=length_penalty))
+        grown, beams = grow(rows._replace(past=past), best, fits, prefix, limit)
+        keep = jax.vmap(lambda each, turn, own: each.at[turn].set(own, mode="drop"))
+        return grown, caches, jax.tree.map(lambda a, b: keep(a, rows.turn, b), found, beams)
 
-    def start(_: None) -> _Row:
-        beams, zero = _no_tokens(beam, steps), jnp.int32(0)
-        found = jax.tree.map(lambda leaf: jnp.zeros_like(leaf, shape=(turns, *leaf.shape)), beams)
-        return _Row(zero, zero, beams, jnp.full((beam, places), -1), found)
-
+    rows = jax.vmap(lambda turn: _start(turn, steps, beam, places))(jnp.zeros(batch, int))
+    found = jax.tree.map(lambda a: jnp.zeros((batch, turns, *a.shape[1:]), a.dtype), rows.beams)
     _, heads, _, depth = memories[0][1].shape
     empty = jnp.zeros((batch, heads, places, depth))
-    carry = jax.vmap(start, axis_size=batch)(None), [(empty.mT, empty)] * len(memories)
-    return jax.lax.while_loop(lambda carry: (carry[0].turn < ends).any(), advance, carry)[0].found
+    start = rows, [(empty.mT, empty)] * len(memories), found
+    return jax.lax.while_loop(lambda carry: (carry[0].turn < ends).any(), advance, start)[2]
 
 
-def _no_tokens(beam: int, steps: int) -> Beams:
-    """One hypothesis to start from, and impossible ones to fill the beam."""
-    log_prob = np.float32(IMPOSSIBLE) * (np.arange(beam) > 0)
-    return Beams(jnp.full((beam, steps), PAD), log_prob, np.zeros(beam, int), np.zeros(beam, bool))
+def _start(turn: jax.Array, steps: int, beam: int, places: int) -> _Row:
+    """One empty hypothesis, and impossible ones to fill the beam."""
+    log_prob, zeros = jnp.full(beam, IMPOSSIBLE, jnp.float32).at[0].set(0), jnp.zeros(beam, int)
+    beams = Beams(jnp.full((beam, steps), PAD), log_prob, zeros, zeros > 0)
+    return _Row(turn, jnp.int32(0), beams, jnp.full((beam, places), -1))
 
 
 def _reserve(row: _Row) -> tuple[jax.Array, ...]:
@@ -146,8 +144,8 @@ def _grow(
     prefix: jax.Array,
     limit: jax.Array,
     length_penalty: Any,
-) -> _Row:
-    """One step of one row. When its source is done with, it turns to the next."""
+) -> tuple[_Row, Beams]:
+    """A row and its hypotheses after one more step. Once they end, the row takes its next turn."""
     (tokens, gains, end_gain), beams, forced = best, row.beams, prefix[row.turn, row.step]
     beam, steps = beams.tokens.shape
 
@@ -168,8 +166,7 @@ def _grow(
         length[parents, 0],
         (beams.finished[parents] | (tokens[chosen] == END)) & fits,
     )
-    found = jax.tree.map(lambda all, own: all.at[row.turn].set(own, mode="drop"), row.found, beams)
-    going = row.turn, row.step + 1, beams, row.past[parents]
-    turned = row.turn + 1, 0, _no_tokens(beam, steps), -1
+    going = _Row(row.turn, row.step + 1, beams, row.past[parents])
     done = beams.finished.all() | ~fits | (row.step + 1 == steps)
-    return _Row(*jax.tree.map(functools.partial(jnp.where, done), turned, going), found)
+    turned = _start(row.turn + 1, steps, *row.past.shape)
+    return jax.tree.map(functools.partial(jnp.where, done), turned, going), beams

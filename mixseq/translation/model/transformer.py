@@ -136,7 +136,7 @@ class Layer(_Part):
 
         normed = read(x, self.own_norm)
         memory = self.own.keys_values(normed)
-        if cache is not None:
+        if cache is not None and at is not None:
             memory = jax.vmap(_written)(cache, memory, at)
         x = add(x, self.own(normed, memory, mask, bias), self.own_norm, dropouts.own)
         if source is not None:

@@ -37,7 +37,7 @@ def translator(model):
     """A translator whose model is a function of text."""
 
     class Scripted(Translator):
-        def _decode(self, texts, search, context):
+        def _decode(self, texts, decoder, context):
             return [[Candidate(model(text) if text else "", 0.0)] for text in texts]
 
     given = dict.fromkeys(field.name for field in dataclasses.fields(Translator))

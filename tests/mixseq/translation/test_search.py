@@ -90,9 +90,9 @@ def test_a_request_decodes_alike_alone_and_in_a_full_batch(untrained):
     rng, search = np.random.default_rng(0), Search(beam=8)
     sources = [[*rng.integers(4, 12, size).tolist(), END] for size in [70, *range(1, 25)]]
     requests = {i: decoding.Request(source, [], 8) for i, source in enumerate(sources)}
-    together = decoding.decode(*untrained, search, requests)
+    together = decoding.Decoder(*untrained, search)(requests)
     for key, request in requests.items():
-        [alone] = decoding.decode(*untrained, search, {key: request}).values()
+        [alone] = decoding.Decoder(*untrained, search)({key: request}).values()
         assert [own.tokens for own in alone] == [own.tokens for own in together[key]]
 
 
@@ -105,6 +105,6 @@ def test_an_output_that_outgrows_its_cache_is_searched_again_with_more(untrained
 
     monkeypatch.setattr(decoding, "_search", spy)
     prefix, request = [5] * 100, functools.partial(decoding.Request, [4, END], limit=3)
-    [[found]] = decoding.decode(*untrained, Search(beam=1), {0: request(prefix)}).values()
+    [[found]] = decoding.Decoder(*untrained, Search(beam=1))({0: request(prefix)}).values()
     assert widths == [64, 128]
     assert 0 < len(found.tokens) < 3
