@@ -114,6 +114,7 @@ def _search(
     dtype: Any,
 ) -> Beams:
     """Each of this host's devices searches its own rows, for as long as they need."""
+    # With a beam of 5, none of 4,000 Multi30k sentences filled these 112 places of a narrow row.
     places = arrays[0].shape[1] * (beam + 9) // 8
 
     def on_device(params: Params, own: Any, penalty: Any) -> Beams:
