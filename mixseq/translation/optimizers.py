@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from slotmix.nn.layers import Params
+from slotmix.nn.layers import Params, rounded_dot
 from slotmix.runtime import devices
 
 Optimizer = Callable[[Any, Any], optax.GradientTransformation]
@@ -44,13 +44,12 @@ def orthogonalize(matrix: jax.Array, dtype: Any = jnp.float32) -> jax.Array:
     """Roughly U V', for a wide `matrix` = U S V', by five quintic Newton-Schulz steps."""
     chex.assert_rank(matrix, 2)
 
-    def times(formula: str, *both: jax.Array) -> jax.Array:
-        return jnp.einsum(formula, *(a.astype(dtype) for a in both), preferred_element_type="f")
+    def times(a: jax.Array, b: jax.Array, dot: Callable = jnp.dot) -> jax.Array:
+        return rounded_dot(a, b, dot) if dtype == jnp.bfloat16 else dot(a, b)
 
     def step(_: int, x: jax.Array) -> jax.Array:
-        gram = times("ik,jk->ij", x, x)
-        polynomial = -4.7750 * gram + 2.0315 * times("ik,kj->ij", gram, gram)
-        return 3.4445 * x + times("ik,kj->ij", polynomial, x)
+        gram = times(x, x, jnp.inner)
+        return 3.4445 * x + times(-4.7750 * gram + 2.0315 * times(gram, gram), x)
 
     return jax.lax.fori_loop(0, 5, step, matrix / (jnp.linalg.norm(matrix) + 1e-12))
 

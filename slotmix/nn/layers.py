@@ -1,7 +1,9 @@
 """A dense layer, attention and dropout, and how a module is run."""
 
 import functools
+import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,35 +49,41 @@ def product(x: jax.Array, kernel: jax.Array, dtype: Any) -> jax.Array:
     """x W', from `[rows, in]` and `[out, in]`: in `dtype`, or in that of `for_inference`."""
     if kernel.dtype == jnp.bfloat16 or (dtype == jnp.bfloat16 and jax.default_backend() == "cpu"):
         return _rounded_product(x, kernel)
-    return _inner(x.astype(dtype), kernel.astype(dtype), dtype)
+    return _by_rows(jnp.inner, x.astype(dtype), kernel.astype(dtype))
+
+
+def rounded_dot(a: jax.Array, b: jax.Array, dot: Callable = jnp.dot) -> jax.Array:
+    """From bfloat16 into float32, the only form in which a CPU gains by it.
+
+    XLA has no such kernel for a transposed `a`. Without the barrier it would make one of a
+    transposed result, and then fail at run time.
+    """
+    rounded = (jnp.asarray(array, jnp.bfloat16) for array in (a, b))
+    return jax.lax.optimization_barrier(dot(*rounded, preferred_element_type=jnp.float32))
 
 
 @jax.custom_vjp
 def _rounded_product(x: jax.Array, kernel: jax.Array) -> jax.Array:
-    """From bfloat16 into float32, the only form in which a CPU gains by it."""
-    return _inner(x.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16), jnp.float32)
+    return _by_rows(functools.partial(rounded_dot, dot=jnp.inner), x, kernel)
 
 
 def _rounded_gradients(saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, ...]:
-    """dy W and dy' x. The narrower of dy and x is the one to be transposed."""
-    x, kernel, dy = (jnp.asarray(array, jnp.bfloat16) for array in (*saved, dy))
-    dot = functools.partial(jnp.matmul, preferred_element_type=jnp.float32)
+    """dy W and dy' x. For the second, whichever is less work is really transposed."""
+    x, kernel = saved
     wide = dy.size > x.size + kernel.size
-    dw = _laid_out(dot(_laid_out(x.T), dy)).T if wide else dot(_laid_out(dy.T), x)
-    return dot(dy, kernel).astype(saved[0].dtype), dw.astype(saved[1].dtype)
-
-
-def _laid_out(x: jax.Array) -> jax.Array:
-    """Row by row in memory. XLA's bfloat16 kernels take no transposed view as a left operand."""
-    return layout.with_layout_constraint(x, layout.Layout(tuple(range(x.ndim))))
+    dw = rounded_dot(_transposed(x), dy).T if wide else rounded_dot(_transposed(dy), x)
+    return rounded_dot(dy, kernel).astype(x.dtype), dw.astype(kernel.dtype)
 
 
 _rounded_product.defvjp(lambda *both: (_rounded_product(*both), both), _rounded_gradients)
 
 
-def _inner(x: jax.Array, kernel: jax.Array, dtype: Any) -> jax.Array:
+def _transposed(x: jax.Array) -> jax.Array:
+    return layout.with_layout_constraint(jnp.asarray(x, jnp.bfloat16).T, layout.Layout((0, 1)))
+
+
+def _by_rows(inner: Callable[..., jax.Array], x: jax.Array, kernel: jax.Array) -> jax.Array:
     """XLA on a CPU first copies the right operand, so a few rows go there and W stays put."""
-    inner = functools.partial(jnp.inner, preferred_element_type=dtype)
     if len(x) <= _FEW_ROWS and kernel.size >= _LARGE_KERNEL and jax.default_backend() == "cpu":
         return jax.lax.optimization_barrier(inner(kernel, x)).T  # Or XLA would swap them back.
     return inner(x, kernel)
@@ -147,12 +155,12 @@ def same_segment(queries: jax.Array, keys: jax.Array) -> jax.Array:
 def dropout(key: jax.Array, values: jax.Array, rate: chex.Numeric) -> jax.Array:
     """Dropout whose mask is a multiply-shift hash of a number a row and a number a column.
 
-    On a CPU, a random number for each element would take longer than a small layer does.
+    On a CPU, a random number for each element would take longer than a small layer does, and JAX's
+    generator takes long to compile.
     """
-    row_key, column_key = jax.random.split(key)
-    rows = jax.random.bits(row_key, (*values.shape[:-1], 1), jnp.uint32)
-    columns = jax.random.bits(column_key, values.shape[-1:], jnp.uint32) | 1
-    return _drop(values, rows * columns, rate)
+    seeds = jax.random.key_data(key)
+    rows, columns = _hashes(values.shape[:-1], seeds[0]), _hashes(values.shape[-1:], seeds[1])
+    return _drop(values, rows[..., None] * (columns | 1), rate)
 
 
 class RowDropout(NamedTuple):
@@ -168,13 +176,16 @@ class RowDropout(NamedTuple):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         chex.assert_rank([x, self.seed], [3, 1])
-        indices = jnp.arange(x[0].size, dtype=jnp.uint32).reshape(x.shape[1:])
-        bits = indices * np.uint32(0x9E3779B1) + jnp.expand_dims(self.seed, (1, 2))
-        return _drop(x, _murmur(bits), self.rate)
+        return _drop(x, _hashes(x.shape[1:], jnp.expand_dims(self.seed, (1, 2))), self.rate)
 
 
 def _drop(values: jax.Array, bits: jax.Array, rate: chex.Numeric) -> jax.Array:
     return jnp.where(bits >= jnp.uint32(rate * 2.0**32), values * (1 / jnp.float32(1 - rate)), 0)
+
+
+def _hashes(shape: tuple[int, ...], seed: jax.Array) -> jax.Array:
+    indices = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
+    return _murmur(indices * np.uint32(0x9E3779B1) + seed)
 
 
 def _murmur(bits: jax.Array) -> jax.Array:

@@ -45,9 +45,20 @@ def test_a_large_layer_on_few_rows_has_the_plain_product_and_gradient():
     np.testing.assert_allclose(pullback(y)[0], np.asarray(y).T @ x, atol=1e-3)
 
 
-def test_a_product_of_bfloat16_and_its_gradients_are_near_those_of_float32():
-    x, kernel, dy = (np.random.default_rng(n).normal(size=(n, 8)).astype("f") for n in (5, 8, 5))
-    y, pullback = jax.vjp(lambda *both: layers.product(*both, jnp.bfloat16).astype("f"), x, kernel)
-    for found, exact in zip((y, *pullback(dy)), (x @ kernel.T, dy @ kernel, dy.T @ x)):
-        np.testing.assert_allclose(found, exact, atol=0.1)
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs"),
+    [(5, 8, 8), (1, 16, 1), (40, 8, 64), (9, 1, 24), (1, 384, 384), (16, 384, 512)],
+)
+def test_a_product_of_bfloat16_and_its_gradients_are_near_those_of_float32(rows, inputs, outputs):
+    rng, shapes = np.random.default_rng(0), [(rows, inputs), (outputs, inputs), (rows, outputs)]
+    x, kernel, dy = (rng.normal(size=shape).astype("f") for shape in shapes)
+
+    @jax.jit  # XLA has failed at run time on a product that it had merged with a transposition.
+    def transposed(x, kernel, dy):
+        y, pullback = jax.vjp(lambda *both: layers.product(*both, jnp.bfloat16), x, kernel)
+        return [array.T for array in (y, *pullback(dy.astype(y.dtype)))]
+
+    y, dx, dw = (np.float32(array.T) for array in transposed(x, kernel, dy))
+    for found, exact in zip((y, dx, dw), (x @ kernel.T, dy @ kernel, dy.T @ x)):
+        np.testing.assert_allclose(found, exact, atol=0.02 * max(rows, inputs, outputs) ** 0.5)
     assert abs(y - x @ kernel.T).max() > 1e-4

@@ -33,10 +33,10 @@ from . import test_loop as toy
 
 def command(*argv):
     """What `train` prints, and how often it compiled a step."""
-    before = loop._apply._cache_size()
+    before = loop._jitted()._cache_size()
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         train.main(list(flagfiles.expand(argv)))
-    return {"printed": printed.getvalue(), "compiled": loop._apply._cache_size() - before}
+    return {"printed": printed.getvalue(), "compiled": loop._jitted()._cache_size() - before}
 
 
 def work_of_a_device(rows):
@@ -48,7 +48,7 @@ def work_of_a_device(rows):
 
     step, state = devices.replicate((loop.bind(update), np.eye(64)))
     batch = devices.shard(np.ones((rows, 64), np.float32))
-    return loop._apply.lower(step, state, batch).compile().cost_analysis()["flops"]
+    return loop._jitted().lower(step, state, batch).compile().cost_analysis()["flops"]
 
 
 def fit(name, on_host=1, event=None):

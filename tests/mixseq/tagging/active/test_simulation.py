@@ -175,9 +175,9 @@ def test_an_edit_of_a_simulations_labels_is_taken_and_not_written_over(pool, set
 
 
 def test_later_rounds_do_not_compile_the_step_again(pool, settings, simulated):
-    compiled = loop._apply._cache_size()
+    compiled = loop._jitted()._cache_size()
     tagging.simulate(pool, settings.replace(initial=1, steps=7, seed=3))
-    assert loop._apply._cache_size() == compiled
+    assert loop._jitted()._cache_size() == compiled
 
 
 def test_a_simulation_is_what_a_person_gets_from_query(pool, settings, simulated, tmp_path):
