@@ -158,7 +158,8 @@ def dropout(key: jax.Array, values: jax.Array, rate: chex.Numeric) -> jax.Array:
     On a CPU, a random number for each element would take longer than a small layer does, and JAX's
     generator takes long to compile.
     """
-    seeds = jax.random.key_data(key)
+    words = jax.random.key_data(key)
+    seeds = _hashes((3,), _murmur(words[0]) + words[1])[1:]  # Key 0 would make the first 0.
     rows, columns = _hashes(values.shape[:-1], seeds[0]), _hashes(values.shape[-1:], seeds[1])
     return _drop(values, rows[..., None] * (columns | 1), rate)
 
