@@ -24,6 +24,7 @@ KeyValues = tuple[jax.Array, jax.Array]
 UNSET = nn.initializers.zeros
 # With 16 rows and a kernel of a pretrained encoder, W x' takes half the time of x W'.
 _FEW_ROWS, _LARGE_KERNEL = 64, 384 * 384
+_QUICK_BFLOAT16 = jax.__version_info__ >= (0, 10)  # On a CPU. In JAX 0.7, such products may fail.
 
 
 class Linear(nn.Module):
@@ -58,7 +59,9 @@ def rounded_dot(a: jax.Array, b: jax.Array, dot: Callable = jnp.dot) -> jax.Arra
     XLA has no such kernel for a transposed `a`. Without the barrier it would make one of a
     transposed result, and then fail at run time.
     """
-    rounded = (jnp.asarray(array, jnp.bfloat16) for array in (a, b))
+    rounded = [jnp.asarray(array, jnp.bfloat16) for array in (a, b)]
+    if jax.default_backend() == "cpu" and not _QUICK_BFLOAT16:
+        rounded = [array.astype(jnp.float32) for array in rounded]
     return jax.lax.optimization_barrier(dot(*rounded, preferred_element_type=jnp.float32))
 
 
@@ -99,9 +102,8 @@ def product_type() -> np.dtype:
 
 @functools.cache
 def _processor_type() -> str:
-    """XLA's bfloat16 kernels have been timed only from JAX 0.10 on."""
     about = Path("/proc/cpuinfo")
-    may = jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 10) and about.exists()
+    may = jax.default_backend() == "cpu" and _QUICK_BFLOAT16 and about.exists()
     flags = about.read_text().split() if may else ()
     return "bfloat16" if {"avx512_bf16", "amx_bf16"}.intersection(flags) else "float32"
 
