@@ -46,7 +46,7 @@ def main() -> None:
     if name == "help":
         name, *argv = [*argv, "--help"]
     if name == "train":
-        memory.use_huge_pages()
+        memory.use_huge_pages("slotmix")
     if name in COMMANDS:
         run(_command(name).main, argv)
     elif name in _HELP:

@@ -7,13 +7,15 @@ from pathlib import Path
 _POLICY = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 
-def use_huge_pages() -> None:
+def use_huge_pages(script: str) -> None:
     """Starts the command again, since glibc reads its settings only as a process starts.
 
-    Does nothing unless Linux gives such pages only on request, or if the user has settings of
-    their own, or under a program such as a debugger or a notebook.
+    Does nothing unless Linux gives such pages only on request, the user has no settings of their
+    own, and Python was given just `script`: not a debugger, a notebook or a user's wrapper.
     """
     on_request = _POLICY.exists() and "[madvise]" in _POLICY.read_text()
-    if on_request and "GLIBC_TUNABLES" not in os.environ and sys.orig_argv[1:] == sys.argv:
+    plain = sys.orig_argv[1:] == sys.argv and Path(sys.argv[0]).name == script
+    if on_request and plain and "GLIBC_TUNABLES" not in os.environ:
         tuned = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-        os.execve(sys.executable, [sys.executable, *sys.argv], tuned)
+        # The option prevents a third start, should glibc remove the variable.
+        os.execve(sys.executable, [sys.executable, "-Xrestarted", *sys.argv], tuned)

@@ -19,5 +19,5 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    memory.use_huge_pages()
+    memory.use_huge_pages("train.py")
     cli.run(main)

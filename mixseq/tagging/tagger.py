@@ -200,7 +200,9 @@ class Tagger:
     @functools.cached_property
     def _on_device(self) -> network_lib.Variables:
         params = {
-            name: layers.for_inference(own, self.network.dtype) if "layer_" in name else own
+            name: layers.for_inference(own, self.network.dtype)
+            if name.startswith("layer_")
+            else own
             for name, own in self.variables["params"].items()
         }
         return devices.replicate({**self.variables, "params": params}, local=True)

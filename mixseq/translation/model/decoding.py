@@ -17,10 +17,10 @@ from mixseq.translation.settings import Search
 from slotmix.nn.layers import Params, product_type
 from slotmix.runtime import devices
 
-_IN_FLIGHT, _COLUMNS_PER_TURN = 24, 8
+_IN_FLIGHT, _COLUMNS_PER_TURN, _STEPS_PER_COLUMN = 24, 8, 2
 # For the tiny preset on a CPU, 80 hypotheses beat 40, 120 and 160. A model wider than 256 needs
 # more, since each step reads all its weights.
-_CPU_PLACES, _DEVICE_PLACES = 80 * packing.NARROWEST, 16384
+_CPU_COLUMNS, _DEVICE_COLUMNS = 80 * packing.NARROWEST, 16384
 
 
 class Request(NamedTuple):
@@ -47,8 +47,9 @@ class Decoder:
         """The hypotheses of each request, best first. What outgrows its width gets twice that."""
         waiting, found = collections.defaultdict[int, dict[int, Request]](dict), {}
         for key, request in requests.items():
-            likely = max(len(request.source), (len(request.prefix) + request.limit) / 2)
-            waiting[packing.width_for(likely)][key] = request
+            steps = len(request.prefix) + request.limit
+            needed = max(len(request.source), steps / _STEPS_PER_COLUMN)
+            waiting[packing.width_for(needed)][key] = request
         while waiting:
             width = min(waiting)
             for key, beams in self._searched(waiting.pop(width), width):
@@ -77,9 +78,14 @@ def _height(requests: int, width: int, beam: int, model: Transformer) -> int:
     """The rows of a batch. On a CPU, under a third of a batch goes in batches of an eighth."""
     count = devices.mesh(local=True).size
     if jax.default_backend() != "cpu":
-        return max(_DEVICE_PLACES // width, 1) * count
-    rows = _CPU_PLACES * max(model.shape.width // 256, 1) // (width * max(beam, 2))
+        return max(_DEVICE_COLUMNS // width, 1) * count
+    rows = _CPU_COLUMNS * max(model.shape.width // 256, 1) // (width * max(beam, 2))
     return max(rows // 8 if requests <= rows * count / 3 else rows, 1) * count
+
+
+def _cache_size(width: int, beam: int) -> int:
+    """With a beam of 5, no Multi30k sentence of 4,000 outgrew this, and 3% of news did."""
+    return width * (beam + 9) // 8
 
 
 def _dealt(sizes: Mapping[int, int], height: int, width: int) -> Iterator[list[list[int]]]:
@@ -94,7 +100,7 @@ def _dealt(sizes: Mapping[int, int], height: int, width: int) -> Iterator[list[l
 def _arrays(rows: list[list[int]], requests: Mapping[int, Request], width: int) -> list[np.ndarray]:
     source = np.full((len(rows), width), PAD, np.int32)
     limit = np.zeros((len(rows), width // _COLUMNS_PER_TURN), np.int32)
-    prefix = np.full((*limit.shape, 2 * width), PAD, np.int32)
+    prefix = np.full((*limit.shape, _STEPS_PER_COLUMN * width), PAD, np.int32)
     for row, keys in enumerate(rows):
         tokens = [token for key in keys for token in requests[key].source]
         source[row, : len(tokens)] = tokens
@@ -114,8 +120,7 @@ def _search(
     dtype: Any,
 ) -> Beams:
     """Each of this host's devices searches its own rows, for as long as they need."""
-    # With a beam of 5, none of 4,000 Multi30k sentences filled these 112 places of a narrow row.
-    places = arrays[0].shape[1] * (beam + 9) // 8
+    places = _cache_size(arrays[0].shape[1], beam)
 
     def on_device(params: Params, own: Any, penalty: Any) -> Beams:
         search: Any = functools.partial(beam_search, model=model, beam=beam, dtype=dtype)

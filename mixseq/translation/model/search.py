@@ -41,6 +41,14 @@ class _Row(NamedTuple):
     past: jax.Array  # [beam, places], the step that wrote each of a hypothesis's places, or -1.
 
 
+class _Next(NamedTuple):
+    """The best next tokens of each hypothesis."""
+
+    tokens: jax.Array  # [beam, beam]
+    gains: jax.Array  # [beam, beam], their log p.
+    end_gain: jax.Array  # [beam, 1], that of END.
+
+
 def score(log_prob: Any, length: Any, length_penalty: Any) -> Any:
     """log p / max(length, 1)^penalty, of numbers or of any arrays."""
     return log_prob / (length + (length == 0)) ** length_penalty
@@ -87,7 +95,7 @@ def beam_search(
     apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
     memories, owners = apply(source, method="encode"), joining.borders(source)[0] - 1
     matrix, bias = model.output_layer(params)
-    matrix, ends = matrix.astype(dtype), jnp.sum(limit > 0, axis=1)
+    matrix, used_turns = matrix.astype(dtype), jnp.sum(limit > 0, axis=1)
 
     def advance(carry: tuple[_Row, list[KeyValues], Beams]) -> Any:
         rows, caches, found = carry
@@ -103,12 +111,15 @@ def beam_search(
         keep = jax.vmap(lambda each, turn, own: each.at[turn].set(own, mode="drop"))
         return grown, caches, jax.tree.map(lambda a, b: keep(a, rows.turn, b), found, beams)
 
+    def unfinished(carry: tuple[_Row, list[KeyValues], Beams]) -> jax.Array:
+        return jnp.any(carry[0].turn < used_turns)
+
     rows = jax.vmap(lambda turn: _start(turn, steps, beam, places))(jnp.zeros(batch, int))
     found = jax.tree.map(lambda a: jnp.zeros((batch, turns, *a.shape[1:]), a.dtype), rows.beams)
     _, heads, _, depth = memories[0][1].shape
     empty = jnp.zeros((batch, heads, places, depth))
     start = rows, [(empty.mT, empty)] * len(memories), found
-    return jax.lax.while_loop(lambda carry: (carry[0].turn < ends).any(), advance, start)[2]
+    return jax.lax.while_loop(unfinished, advance, start)[2]
 
 
 def _start(turn: jax.Array, steps: int, beam: int, places: int) -> _Row:
@@ -127,35 +138,35 @@ def _reserve(row: _Row) -> tuple[jax.Array, ...]:
     return last, at, past, free.sum() >= len(at)
 
 
-def _best_next(logits: jax.Array, length: jax.Array) -> tuple[jax.Array, ...]:
-    """The best next tokens [batch, beam, beam], their log p, and that of END [batch, beam, 1]."""
+def _best_next(logits: jax.Array, length: jax.Array) -> _Next:
+    """From `logits` [batch * beam, pieces], with the `length` [batch, beam] of each hypothesis."""
     ids, total = jnp.arange(logits.shape[1]), jax.nn.logsumexp(logits, axis=1, keepdims=True)
     banned = functools.reduce(jnp.logical_or, [ids == token for token in BANNED])
     banned |= (ids == END) & (length.reshape(-1, 1) == 0)
     top, tokens = top_k(jnp.where(banned, IMPOSSIBLE, logits), length.shape[1])
     each = tokens, top - total, logits[:, END, None] - total
-    return tuple(array.reshape(*length.shape, -1) for array in each)
+    return _Next(*(array.reshape(*length.shape, -1) for array in each))
 
 
 def _grow(
     row: _Row,
-    best: tuple[jax.Array, ...],
+    best: _Next,
     fits: jax.Array,
     prefix: jax.Array,
     limit: jax.Array,
     length_penalty: Any,
 ) -> tuple[_Row, Beams]:
     """A row and its hypotheses after one more step. Once they end, the row takes its next turn."""
-    (tokens, gains, end_gain), beams, forced = best, row.beams, prefix[row.turn, row.step]
+    beams, forced = row.beams, prefix[row.turn, row.step]
     beam, steps = beams.tokens.shape
 
     # A hypothesis that is finished, in its prefix or at its limit has one way to go on.
     counted = (~beams.finished & (forced == PAD))[:, None]
     length = beams.length[:, None] + counted
     bound = ~counted | (length >= limit[row.turn])
-    only_gain = jnp.where(jnp.arange(beam) == 0, end_gain * counted, IMPOSSIBLE)
-    tokens = jnp.where(bound, jnp.where(counted, END, forced), tokens).ravel()
-    log_probs = beams.log_prob[:, None] + jnp.where(bound, only_gain, gains)
+    only_gain = jnp.where(jnp.arange(beam) == 0, best.end_gain * counted, IMPOSSIBLE)
+    tokens = jnp.where(bound, jnp.where(counted, END, forced), best.tokens).ravel()
+    log_probs = beams.log_prob[:, None] + jnp.where(bound, only_gain, best.gains)
 
     scores = score(log_probs, length, length_penalty)
     _, chosen = jax.lax.top_k(jnp.where(log_probs > IMPOSSIBLE / 2, scores, -jnp.inf).ravel(), beam)

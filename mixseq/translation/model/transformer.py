@@ -262,5 +262,6 @@ class Transformer(_Part):
 
 
 def logits(states: jax.Array, matrix: jax.Array, bias: jax.Array | None) -> jax.Array:
+    """In float32, from a product in the type of `matrix`."""
     rows = layers.product(states.reshape(-1, states.shape[-1]), matrix, jnp.float32)
     return rows.reshape(*states.shape[:-1], -1) + (0 if bias is None else bias)
