@@ -1,7 +1,7 @@
 """Precision, recall and F1 of labelled spans, as conlleval counts them, in percent."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,14 +70,15 @@ def _scores(gold: int, found: int, right: int) -> dict[str, Any]:
 _Marks = set[tuple[int, int, str]]
 
 
-def _matches(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[tuple[_Marks, ...]]:
+def _matches(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Iterator[list[_Marks]]:
     """For each sentence: the gold spans, those found, and those that are both."""
     check_same_text(gold, predicted)
-    pairs = [(marks(a), marks(b)) for a, b in zip(gold, predicted) if a.spans is not None]
-    matches: list[tuple[_Marks, ...]] = [(wanted, found, wanted & found) for wanted, found in pairs]
-    if not matches:
+    if all(sentence.spans is None for sentence in gold):
         raise InputError("no gold sentence has labels")
-    return matches
+    for truth, guess in zip(gold, predicted):
+        if truth.spans is not None:
+            wanted, found = marks(truth), marks(guess)
+            yield [wanted, found, wanted & found]
 
 
 def marks(sentence: Sentence) -> _Marks:
