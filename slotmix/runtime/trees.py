@@ -17,8 +17,8 @@ def to_host(tree: Tree) -> Tree:
 
 
 def zeros(shapes: Tree) -> Tree:
-    """In NumPy, where they take no memory until they are written, and nothing is compiled."""
-    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    """Read-only NumPy views of one zero, so that they take no memory and nothing is compiled."""
+    return jax.tree.map(lambda leaf: np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape), shapes)
 
 
 def flatten(tree: Any) -> dict[str, Any]:
