@@ -84,7 +84,7 @@ def _height(requests: int, width: int, beam: int, model: Transformer) -> int:
 
 
 def _cache_size(width: int, beam: int) -> int:
-    """With a beam of 5, no Multi30k sentence of 4,000 outgrew this, and 3% of news did."""
+    """With a beam of 5, no Multi30k sentence of 4,000 outgrew this; 3 or 4% of news did."""
     return width * (beam + 9) // 8
 
 

@@ -33,10 +33,15 @@ from . import test_loop as toy
 
 def command(*argv):
     """What `train` prints, and how often it compiled a step."""
-    before = loop._jitted()._cache_size()
+    before = compiled_steps()
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         train.main(list(flagfiles.expand(argv)))
-    return {"printed": printed.getvalue(), "compiled": loop._jitted()._cache_size() - before}
+    return {"printed": printed.getvalue(), "compiled": compiled_steps() - before}
+
+
+def compiled_steps():
+    """Without starting JAX, which must not come before the hosts have joined."""
+    return loop._jitted.cache_info().currsize and loop._jitted()._cache_size()
 
 
 def work_of_a_device(rows):
