@@ -37,7 +37,7 @@ def muon(
     return _descend(direction, learning_rate, weight_decay)
 
 
-rounded_muon = functools.partial(muon, dtype=jnp.bfloat16)  # As its authors run it.
+rounded_muon = functools.partial(muon, dtype=jnp.bfloat16)
 
 
 def orthogonalize(matrix: jax.Array, dtype: Any = jnp.float32) -> jax.Array:

@@ -9,9 +9,9 @@ NARROWEST = 64
 COLUMNS_PER_SLOT = 4  # A row holds at most a sentence for every four columns.
 
 
-def width_for(size: float, narrowest: int = NARROWEST) -> int:
-    """The least doubling of `narrowest` that holds `size` tokens."""
-    return narrowest if size <= narrowest else width_for(size, 2 * narrowest)
+def width_for(size: float) -> int:
+    """The least doubling of `NARROWEST` that holds `size` tokens."""
+    return NARROWEST if size <= NARROWEST else 2 * width_for(size / 2)
 
 
 def pack(

@@ -18,8 +18,8 @@ from slotmix.nn.layers import Params, product_type
 from slotmix.runtime import devices
 
 _IN_FLIGHT, _COLUMNS_PER_TURN, _STEPS_PER_COLUMN = 24, 8, 2
-# For the tiny preset on a CPU, 80 hypotheses beat 40, 120 and 160. A model wider than 256 needs
-# more, since each step reads all its weights.
+# On a CPU, 80 hypotheses: the best of 40 to 160 for the tiny preset, with one source a row.
+# A model wider than 256 needs more, since each step reads all its weights.
 _CPU_COLUMNS, _DEVICE_COLUMNS = 80 * packing.NARROWEST, 16384
 
 
